@@ -1,0 +1,145 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+	"google.golang.org/protobuf/proto"
+)
+
+// Format is the version of everything stored in NATS. Each stream's metadata
+// carries the version that it was written in.
+const Format = 1
+
+const (
+	formatKey      = "parley.format"
+	readBatch      = 256
+	readBatchBytes = 4 << 20
+)
+
+// EnsureStream creates a stream unless it exists, waiting for NATS as long as
+// ctx allows. It refuses a stream in a newer format.
+func (c *Conn) EnsureStream(ctx context.Context, cfg jetstream.StreamConfig) error {
+	cfg.AllowDirect = true
+	cfg.Metadata = formatMetadata()
+	var stream jetstream.Stream
+	err := c.Persist(ctx, "open stream "+cfg.Name, func() (err error) {
+		if stream, err = c.JS.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
+			stream, err = c.JS.CreateStream(ctx, cfg)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if found, _ := strconv.Atoi(stream.CachedInfo().Config.Metadata[formatKey]); found > Format {
+		return fmt.Errorf("stream %s is in format %d, and this Parley reads up to %d: upgrade Parley", cfg.Name, found, Format)
+	}
+	return nil
+}
+
+func formatMetadata() map[string]string { return map[string]string{formatKey: strconv.Itoa(Format)} }
+
+// Persist repeats try until it succeeds or ctx ends, and logs why it waits.
+func (c *Conn) Persist(ctx context.Context, op string, try func() error) error {
+	nextLog := time.Now().Add(2 * time.Second)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if time.Now().After(nextLog) {
+			c.log.Warn("still trying to "+op, "error", err, "connection", c.NATS.Status(), "connection_error", c.NATS.LastError())
+			nextLog = time.Now().Add(30 * time.Second)
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%s: %w (%w)", op, ctx.Err(), err)
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Append stores m on subject and returns its sequence. It returns ErrConflict
+// when an expectation in opts does not hold.
+func (c *Conn) Append(ctx context.Context, subject string, m proto.Message, opts ...jetstream.PublishOpt) (uint64, error) {
+	msg, err := c.encode(ctx, subject, m)
+	if err != nil {
+		return 0, err
+	}
+	return c.Publish(ctx, msg, opts...)
+}
+
+// Publish is Append for a message that is already encoded and small enough.
+func (c *Conn) Publish(ctx context.Context, msg *nats.Msg, opts ...jetstream.PublishOpt) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	ack, err := c.JS.PublishMsg(ctx, msg, opts...)
+	if err == nil {
+		return ack.Sequence, nil
+	}
+	const wrongLastSequenceInFlight = 10164
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok &&
+		(api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == wrongLastSequenceInFlight) {
+		return 0, ErrConflict
+	}
+	return 0, unavailable("write", err)
+}
+
+// Read yields, in order, a stream's messages that match filter, from sequence
+// from to the end. It ends early only with an error.
+func (c *Conn) Read(ctx context.Context, stream, filter string, from uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
+	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
+		for next := max(from, 1); ; {
+			batch, err := c.readBatch(ctx, stream, filter, next)
+			if err != nil {
+				yield(nil, unavailable("read "+stream, err))
+				return
+			}
+			for _, msg := range batch {
+				if !yield(msg, nil) {
+					return
+				}
+				next = msg.Sequence + 1
+			}
+			if len(batch) == 0 || IsLast(batch[len(batch)-1]) {
+				return
+			}
+		}
+	}
+}
+
+// IsLast reports whether nothing followed msg when Read fetched it.
+func IsLast(msg *jetstream.RawStreamMsg) bool { return msg.Header.Get("Nats-Num-Pending") == "0" }
+
+func (c *Conn) readBatch(ctx context.Context, stream, filter string, from uint64) ([]*jetstream.RawStreamMsg, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	msgs, err := jetstreamext.GetBatch(ctx, c.JS, stream, readBatch, jetstreamext.GetBatchSeq(from),
+		jetstreamext.GetBatchSubject(filter), jetstreamext.GetBatchMaxBytes(readBatchBytes))
+	if err != nil {
+		return nil, err
+	}
+	var batch []*jetstream.RawStreamMsg
+	for msg, err := range msgs {
+		if errors.Is(err, jetstreamext.ErrNoMessages) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		batch = append(batch, msg)
+	}
+	if len(batch) == 0 {
+		// The library ends without an error when no answer comes.
+		return nil, errors.Join(nats.ErrTimeout, ctx.Err())
+	}
+	return batch, nil
+}

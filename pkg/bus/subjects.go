@@ -1,0 +1,58 @@
+package bus
+
+import "fmt"
+
+// Every subject and stream that services share is named here.
+const (
+	// AuditStream holds audit records, on AuditSubject.
+	AuditStream = "AUDIT"
+	// ToolsChanged carries tool.v1.Changed.
+	ToolsChanged = "parley.tools.changed"
+	// VaultChanged carries vault.v1.Changed.
+	VaultChanged = "parley.vault.changed"
+	// ApprovalRequested and ApprovalDecided carry registry.v1.ApprovalEvent.
+	ApprovalRequested = "parley.approval.requested"
+	ApprovalDecided   = "parley.approval.decided"
+	// ThreadInterrupted carries the key of a thread whose worker should read it again.
+	ThreadInterrupted = "parley.turn.interrupted"
+	// CallsTable holds registry.v1.Record. The gate writes it; the runtime wakes turns from it.
+	CallsTable = "calls"
+)
+
+// ThreadPartitions is how many streams threads are spread over. It is part of
+// the stored format.
+const ThreadPartitions = 16
+
+// AuditSubject is where a service publishes its audit records.
+func AuditSubject(service string) string { return "parley.audit." + service }
+
+// PresenceSubject carries system.v1.Presence from a service's replicas.
+func PresenceSubject(service string) string { return "parley.presence." + service }
+
+// RollCallSubject asks a service's replicas for their presence.
+func RollCallSubject(service string) string { return "parley.rollcall." + service }
+
+// GateSubject reaches one gate about the calls that it runs: verb is "running" or "stop".
+func GateSubject(gate, verb string) string { return "parley.gate." + gate + "." + verb }
+
+// ThreadStream names the stream of one partition.
+func ThreadStream(partition int) string { return fmt.Sprintf("THREADS_%02d", partition) }
+
+// ThreadSubject is a thread's inbox ("in") or log ("log").
+func ThreadSubject(partition int, key, leaf string) string {
+	return fmt.Sprintf("parley.thread.%x.%s.%s", partition, key, leaf)
+}
+
+// TurnSubject carries a copy of each stored log entry ("log"), and the events
+// that are never stored ("live").
+func TurnSubject(partition int, key, leaf string) string {
+	return fmt.Sprintf("parley.turn.%x.%s.%s", partition, key, leaf)
+}
+
+// TableStream names the stream behind a table.
+func TableStream(table string) string { return "KV_" + table }
+
+// TableSubject is where a table keeps one key.
+func TableSubject(table, key string) string { return "$KV." + table + "." + key }
+
+func tableChangedSubject(table, key string) string { return "parley.changed." + table + "." + key }

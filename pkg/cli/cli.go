@@ -1,0 +1,81 @@
+// Package cli is the parley command. It runs the services, and is otherwise a
+// client of them like any other, with the owner's token.
+//
+// Results go to standard output and all else to standard error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/service"
+)
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("failed")
+
+// Main runs the command line and returns its exit code.
+func Main(services []service.Spec) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	err := rootCommand(services).ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return 128 + int(syscall.SIGINT)
+	case !errors.Is(err, errReported):
+		fmt.Fprintln(os.Stderr, "parley:", printable(rpc.Message(err)))
+	}
+	return 1
+}
+
+func rootCommand(services []service.Spec) *cobra.Command {
+	root := &cobra.Command{
+		Use: "parley", Short: "A self-hosted agent platform", SilenceUsage: true, SilenceErrors: true,
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		upCommand(services),
+		downCommand(),
+		statusCommand(),
+		serveCommand(services),
+		certsCommand(services),
+	)
+	return root
+}
+
+// group is a command that only holds others, and fails on one that it lacks.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// exactly accepts n arguments, and otherwise shows how the command is used.
+func exactly(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+type serviceRow struct {
+	Name  string `json:"name"`
+	Ready bool   `json:"ready"`
+	Error string `json:"error,omitempty"`
+}
+
+type statusReport struct {
+	URL      string       `json:"url"`
+	Started  time.Time    `json:"started"`
+	Services []serviceRow `json:"services"`
+	Problems []string     `json:"problems"`
+}
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show whether Parley and each of its services is ready", Args: exactly(0)}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		s, err := connect(cmd.Context(), false)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		report := statusReport{URL: s.status.GetPublicUrl(), Started: timeOf(s.status.GetStarted()), Problems: s.status.GetProblems()}
+		for _, service := range s.status.GetServices() {
+			report.Services = append(report.Services, serviceRow{service.GetName(), service.GetError() == "", service.GetError()})
+		}
+		if *asJSON {
+			err = printJSON(report)
+		} else {
+			err = report.print()
+		}
+		if err == nil && slices.ContainsFunc(report.Services, func(r serviceRow) bool { return !r.Ready }) {
+			err = errReported
+		}
+		return err
+	}
+	return cmd
+}
+
+func (r statusReport) print() error {
+	fmt.Printf("Parley is running at %s, since %s.\n\n", r.URL, when(r.Started))
+	err := listing[serviceRow]{
+		columns: []string{"SERVICE", "STATE"},
+		cells:   func(r serviceRow) []string { return []string{r.Name, cmp.Or(r.Error, "ready")} },
+	}.print(r.Services, false)
+	for _, problem := range r.Problems {
+		fmt.Println("\nProblem:", printable(problem))
+	}
+	return err
+}

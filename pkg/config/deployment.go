@@ -1,0 +1,69 @@
+package config
+
+// Deployment is config.yaml.
+type Deployment struct {
+	Listen         string         `json:"listen"`
+	PublicURL      string         `json:"public_url"`
+	Models         Models         `json:"models"`
+	ExternalAccess ExternalAccess `json:"external_access"`
+	Approvals      Approvals      `json:"approvals"`
+	Turns          Turns          `json:"turns"`
+}
+
+// Models says which model agents use, and where providers are.
+type Models struct {
+	// Default is provider:model. Empty chooses by the keys at hand.
+	Default   string              `json:"default"`
+	Providers map[string]Provider `json:"providers"`
+}
+
+// Provider adds a model provider, or changes the set fields of a built-in one.
+type Provider struct {
+	// API is openai-chat, openai-responses, anthropic or gemini.
+	API     string `json:"api"`
+	BaseURL string `json:"base_url"`
+	APIKey  string `json:"api_key"`
+	// ContextTokens and MaxOutputTokens are the provider's usual ones when 0.
+	ContextTokens   int `json:"context_tokens"`
+	MaxOutputTokens int `json:"max_output_tokens"`
+}
+
+// ExternalAccess is the deployment's side of the doors.
+type ExternalAccess struct {
+	MCP          Door     `json:"mcp"`
+	A2A          Door     `json:"a2a"`
+	TokenTTLDays int      `json:"token_ttl_days"`
+	AllowedHosts []string `json:"allowed_hosts"`
+}
+
+// Door is one door's switch.
+type Door struct {
+	Enabled bool `json:"enabled"`
+}
+
+// Approvals says how long a call waits for a person, and who is told.
+type Approvals struct {
+	ExpireHours float64 `json:"expire_hours"`
+	Webhook     Webhook `json:"webhook"`
+}
+
+// Webhook is called, signed with Secret, when something waits for a person.
+type Webhook struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret"`
+}
+
+// Turns limits one runtime replica.
+type Turns struct {
+	Concurrent int `json:"concurrent"`
+}
+
+// DefaultDeployment is an empty config.yaml.
+func DefaultDeployment() Deployment {
+	return Deployment{
+		Listen:         "127.0.0.1:7420",
+		ExternalAccess: ExternalAccess{TokenTTLDays: 90},
+		Approvals:      Approvals{ExpireHours: 168},
+		Turns:          Turns{Concurrent: 256},
+	}
+}

@@ -1,0 +1,65 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/parley-agents/parley/pkg/auditlog"
+	"github.com/parley-agents/parley/pkg/config"
+	systemv1 "github.com/parley-agents/parley/pkg/gen/parley/system/v1"
+	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/secret"
+)
+
+// instance is one service with the parts that every service has.
+type instance struct {
+	systemv1.UnimplementedHealthServiceServer
+	name    string
+	deps    Deps
+	service Service
+}
+
+// newInstance completes deps, which has its place and its connections.
+func newInstance(spec Spec, deps Deps, mask *secret.Mask) *instance {
+	deps.Config = config.NewLive()
+	deps.Audit = auditlog.NewWriter(spec.Name, deps.Bus, mask, deps.Log)
+	deps.Secrets = secret.NewResolver(vaultv1.NewVaultServiceClient(deps.RPC.Conn(rpc.Vault)), mask)
+	in := &instance{name: spec.Name, deps: deps, service: spec.New(deps)}
+	systemv1.RegisterHealthServiceServer(deps.RPC, in)
+	return in
+}
+
+// Check answers once the service is ready, which the guard sees to.
+func (in *instance) Check(ctx context.Context, req *systemv1.CheckRequest) (*systemv1.CheckResponse, error) {
+	return &systemv1.CheckResponse{}, in.deps.Config.Wait(ctx, req.GetConfigRevision())
+}
+
+func (in *instance) run(parent context.Context) error {
+	// The audit writer outlives the service, to store its last records.
+	auditCtx, stopAudit := context.WithCancel(context.WithoutCancel(parent))
+	var audit sync.WaitGroup
+	audit.Go(func() { in.deps.Audit.Run(auditCtx) })
+	defer audit.Wait()
+	defer stopAudit()
+
+	group, ctx := errgroup.WithContext(parent)
+	group.Go(func() error { return in.deps.Config.Follow(ctx, in.deps.Bus, in.deps.Log) })
+	group.Go(func() error { return in.deps.Secrets.Listen(ctx, in.deps.Bus) })
+	group.Go(func() error { return in.deps.RPC.Serve(ctx) })
+	group.Go(func() error {
+		if in.name != rpc.Config {
+			if err := in.deps.Config.Wait(ctx, 1); err != nil {
+				return err
+			}
+		}
+		return in.service.Run(ctx)
+	})
+	if err := group.Wait(); err != nil && parent.Err() == nil {
+		return fmt.Errorf("%s: %w", in.name, err)
+	}
+	return nil
+}
