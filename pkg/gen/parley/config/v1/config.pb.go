@@ -110,6 +110,1199 @@ func (x *SyncResponse) GetRevision() uint64 {
 	return 0
 }
 
+type ListAgentsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAgentsRequest) Reset() {
+	*x = ListAgentsRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAgentsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAgentsRequest) ProtoMessage() {}
+
+func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAgentsRequest.ProtoReflect.Descriptor instead.
+func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ListAgentsRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+type ListAgentsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Agents        []*Agent               `protobuf:"bytes,1,rep,name=agents,proto3" json:"agents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAgentsResponse) Reset() {
+	*x = ListAgentsResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAgentsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAgentsResponse) ProtoMessage() {}
+
+func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAgentsResponse.ProtoReflect.Descriptor instead.
+func (*ListAgentsResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ListAgentsResponse) GetAgents() []*Agent {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+// Agent is the outline of an agent as it is in force.
+type Agent struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Description string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	// Empty for the deployment's default.
+	Model   string `protobuf:"bytes,3,opt,name=model,proto3" json:"model,omitempty"`
+	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	// The doors that the agent's file names, and those of them that are closed.
+	Doors       []string `protobuf:"bytes,5,rep,name=doors,proto3" json:"doors,omitempty"`
+	ClosedDoors []string `protobuf:"bytes,6,rep,name=closed_doors,json=closedDoors,proto3" json:"closed_doors,omitempty"`
+	// What an outside caller's turn may use.
+	OutsideTools  []string `protobuf:"bytes,7,rep,name=outside_tools,json=outsideTools,proto3" json:"outside_tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Agent) Reset() {
+	*x = Agent{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Agent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Agent) ProtoMessage() {}
+
+func (x *Agent) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Agent.ProtoReflect.Descriptor instead.
+func (*Agent) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Agent) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Agent) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Agent) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Agent) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *Agent) GetDoors() []string {
+	if x != nil {
+		return x.Doors
+	}
+	return nil
+}
+
+func (x *Agent) GetClosedDoors() []string {
+	if x != nil {
+		return x.ClosedDoors
+	}
+	return nil
+}
+
+func (x *Agent) GetOutsideTools() []string {
+	if x != nil {
+		return x.OutsideTools
+	}
+	return nil
+}
+
+type AddAgentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Description   string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	Model         string                 `protobuf:"bytes,4,opt,name=model,proto3" json:"model,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddAgentRequest) Reset() {
+	*x = AddAgentRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddAgentRequest) ProtoMessage() {}
+
+func (x *AddAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddAgentRequest.ProtoReflect.Descriptor instead.
+func (*AddAgentRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AddAgentRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *AddAgentRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AddAgentRequest) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *AddAgentRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+type AddAgentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddAgentResponse) Reset() {
+	*x = AddAgentResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddAgentResponse) ProtoMessage() {}
+
+func (x *AddAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddAgentResponse.ProtoReflect.Descriptor instead.
+func (*AddAgentResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AddAgentResponse) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+type PublishAgentRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Name   string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// "mcp" or "a2a". A door that is not named stays as it is.
+	Doors []string `protobuf:"bytes,3,rep,name=doors,proto3" json:"doors,omitempty"`
+	// These two stay as they are when empty.
+	Description   string   `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
+	Tools         []string `protobuf:"bytes,5,rep,name=tools,proto3" json:"tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PublishAgentRequest) Reset() {
+	*x = PublishAgentRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PublishAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PublishAgentRequest) ProtoMessage() {}
+
+func (x *PublishAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PublishAgentRequest.ProtoReflect.Descriptor instead.
+func (*PublishAgentRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PublishAgentRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *PublishAgentRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PublishAgentRequest) GetDoors() []string {
+	if x != nil {
+		return x.Doors
+	}
+	return nil
+}
+
+func (x *PublishAgentRequest) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *PublishAgentRequest) GetTools() []string {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
+type PublishAgentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Agent         *Agent                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PublishAgentResponse) Reset() {
+	*x = PublishAgentResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PublishAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PublishAgentResponse) ProtoMessage() {}
+
+func (x *PublishAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PublishAgentResponse.ProtoReflect.Descriptor instead.
+func (*PublishAgentResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PublishAgentResponse) GetAgent() *Agent {
+	if x != nil {
+		return x.Agent
+	}
+	return nil
+}
+
+type UnpublishAgentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnpublishAgentRequest) Reset() {
+	*x = UnpublishAgentRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnpublishAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnpublishAgentRequest) ProtoMessage() {}
+
+func (x *UnpublishAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnpublishAgentRequest.ProtoReflect.Descriptor instead.
+func (*UnpublishAgentRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *UnpublishAgentRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *UnpublishAgentRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type UnpublishAgentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnpublishAgentResponse) Reset() {
+	*x = UnpublishAgentResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnpublishAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnpublishAgentResponse) ProtoMessage() {}
+
+func (x *UnpublishAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnpublishAgentResponse.ProtoReflect.Descriptor instead.
+func (*UnpublishAgentResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{10}
+}
+
+type SetDoorRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// "mcp" or "a2a".
+	Door          string `protobuf:"bytes,2,opt,name=door,proto3" json:"door,omitempty"`
+	Open          bool   `protobuf:"varint,3,opt,name=open,proto3" json:"open,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetDoorRequest) Reset() {
+	*x = SetDoorRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetDoorRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetDoorRequest) ProtoMessage() {}
+
+func (x *SetDoorRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetDoorRequest.ProtoReflect.Descriptor instead.
+func (*SetDoorRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SetDoorRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *SetDoorRequest) GetDoor() string {
+	if x != nil {
+		return x.Door
+	}
+	return ""
+}
+
+func (x *SetDoorRequest) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+type SetDoorResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The agents that are published at the door.
+	Agents        []string `protobuf:"bytes,1,rep,name=agents,proto3" json:"agents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetDoorResponse) Reset() {
+	*x = SetDoorResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetDoorResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetDoorResponse) ProtoMessage() {}
+
+func (x *SetDoorResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetDoorResponse.ProtoReflect.Descriptor instead.
+func (*SetDoorResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SetDoorResponse) GetAgents() []string {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+type SetDefaultModelRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// provider:model.
+	Model         string `protobuf:"bytes,2,opt,name=model,proto3" json:"model,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetDefaultModelRequest) Reset() {
+	*x = SetDefaultModelRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetDefaultModelRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetDefaultModelRequest) ProtoMessage() {}
+
+func (x *SetDefaultModelRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetDefaultModelRequest.ProtoReflect.Descriptor instead.
+func (*SetDefaultModelRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *SetDefaultModelRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *SetDefaultModelRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+type SetDefaultModelResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetDefaultModelResponse) Reset() {
+	*x = SetDefaultModelResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetDefaultModelResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetDefaultModelResponse) ProtoMessage() {}
+
+func (x *SetDefaultModelResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetDefaultModelResponse.ProtoReflect.Descriptor instead.
+func (*SetDefaultModelResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{14}
+}
+
+type AddServerRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// A project's absolute folder, or empty for the global file. A project's file
+	// that was trusted or absent is trusted after the edit; any other is refused.
+	Project string `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	Name    string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The server's entry in mcp.json.
+	Json []byte `protobuf:"bytes,4,opt,name=json,proto3" json:"json,omitempty"`
+	// Answer as the edit would, and write nothing.
+	DryRun        bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddServerRequest) Reset() {
+	*x = AddServerRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddServerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddServerRequest) ProtoMessage() {}
+
+func (x *AddServerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddServerRequest.ProtoReflect.Descriptor instead.
+func (*AddServerRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *AddServerRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *AddServerRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *AddServerRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AddServerRequest) GetJson() []byte {
+	if x != nil {
+		return x.Json
+	}
+	return nil
+}
+
+func (x *AddServerRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+type AddServerResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	File  string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	// The file had this very server already.
+	Unchanged     bool `protobuf:"varint,2,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddServerResponse) Reset() {
+	*x = AddServerResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddServerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddServerResponse) ProtoMessage() {}
+
+func (x *AddServerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddServerResponse.ProtoReflect.Descriptor instead.
+func (*AddServerResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *AddServerResponse) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *AddServerResponse) GetUnchanged() bool {
+	if x != nil {
+		return x.Unchanged
+	}
+	return false
+}
+
+type RemoveServerRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// As in AddServerRequest.
+	Project       string `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveServerRequest) Reset() {
+	*x = RemoveServerRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveServerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveServerRequest) ProtoMessage() {}
+
+func (x *RemoveServerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveServerRequest.ProtoReflect.Descriptor instead.
+func (*RemoveServerRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *RemoveServerRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *RemoveServerRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *RemoveServerRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RemoveServerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          string                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveServerResponse) Reset() {
+	*x = RemoveServerResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveServerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveServerResponse) ProtoMessage() {}
+
+func (x *RemoveServerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveServerResponse.ProtoReflect.Descriptor instead.
+func (*RemoveServerResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *RemoveServerResponse) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+type ReviewProjectRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// The absolute folder that holds .parley/mcp.json.
+	Project       string `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewProjectRequest) Reset() {
+	*x = ReviewProjectRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewProjectRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewProjectRequest) ProtoMessage() {}
+
+func (x *ReviewProjectRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewProjectRequest.ProtoReflect.Descriptor instead.
+func (*ReviewProjectRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ReviewProjectRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ReviewProjectRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+type ReviewProjectResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Digest  string                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	Trusted bool                   `protobuf:"varint,2,opt,name=trusted,proto3" json:"trusted,omitempty"`
+	// An earlier content of the file was trusted.
+	Changed bool `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
+	// The servers that the content would put in force: a JSON object, by name.
+	ServersJson []byte `protobuf:"bytes,4,opt,name=servers_json,json=serversJson,proto3" json:"servers_json,omitempty"`
+	// The vault's secrets and the environment's variables that they name.
+	Secrets   []string `protobuf:"bytes,5,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	Variables []string `protobuf:"bytes,6,rep,name=variables,proto3" json:"variables,omitempty"`
+	// The global servers that they replace.
+	Replaces      []string `protobuf:"bytes,7,rep,name=replaces,proto3" json:"replaces,omitempty"`
+	Problems      []string `protobuf:"bytes,8,rep,name=problems,proto3" json:"problems,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewProjectResponse) Reset() {
+	*x = ReviewProjectResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewProjectResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewProjectResponse) ProtoMessage() {}
+
+func (x *ReviewProjectResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewProjectResponse.ProtoReflect.Descriptor instead.
+func (*ReviewProjectResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ReviewProjectResponse) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *ReviewProjectResponse) GetTrusted() bool {
+	if x != nil {
+		return x.Trusted
+	}
+	return false
+}
+
+func (x *ReviewProjectResponse) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+func (x *ReviewProjectResponse) GetServersJson() []byte {
+	if x != nil {
+		return x.ServersJson
+	}
+	return nil
+}
+
+func (x *ReviewProjectResponse) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *ReviewProjectResponse) GetVariables() []string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
+func (x *ReviewProjectResponse) GetReplaces() []string {
+	if x != nil {
+		return x.Replaces
+	}
+	return nil
+}
+
+func (x *ReviewProjectResponse) GetProblems() []string {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+type TrustProjectRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Caller  *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	// The digest of the review that the person saw.
+	Digest        string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrustProjectRequest) Reset() {
+	*x = TrustProjectRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrustProjectRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrustProjectRequest) ProtoMessage() {}
+
+func (x *TrustProjectRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrustProjectRequest.ProtoReflect.Descriptor instead.
+func (*TrustProjectRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *TrustProjectRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *TrustProjectRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *TrustProjectRequest) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+type TrustProjectResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrustProjectResponse) Reset() {
+	*x = TrustProjectResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrustProjectResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrustProjectResponse) ProtoMessage() {}
+
+func (x *TrustProjectResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrustProjectResponse.ProtoReflect.Descriptor instead.
+func (*TrustProjectResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{22}
+}
+
 // Snapshot is the stored form of the configuration in force.
 type Snapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -122,7 +1315,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[2]
+	mi := &file_parley_config_v1_config_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -134,7 +1327,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[2]
+	mi := &file_parley_config_v1_config_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -147,7 +1340,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{2}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Snapshot) GetJson() []byte {
@@ -155,6 +1348,59 @@ func (x *Snapshot) GetJson() []byte {
 		return x.Json
 	}
 	return nil
+}
+
+// Trust is the stored record that a person accepted one content of a project's file.
+type Trust struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Project       string                 `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
+	Digest        string                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trust) Reset() {
+	*x = Trust{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trust) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trust) ProtoMessage() {}
+
+func (x *Trust) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trust.ProtoReflect.Descriptor instead.
+func (*Trust) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Trust) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *Trust) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
 }
 
 var File_parley_config_v1_config_proto protoreflect.FileDescriptor
@@ -165,11 +1411,98 @@ const file_parley_config_v1_config_proto_rawDesc = "" +
 	"\vSyncRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"*\n" +
 	"\fSyncResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"\x1e\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"E\n" +
+	"\x11ListAgentsRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"E\n" +
+	"\x12ListAgentsResponse\x12/\n" +
+	"\x06agents\x18\x01 \x03(\v2\x17.parley.config.v1.AgentR\x06agents\"\xcb\x01\n" +
+	"\x05Agent\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x14\n" +
+	"\x05model\x18\x03 \x01(\tR\x05model\x12\x18\n" +
+	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x14\n" +
+	"\x05doors\x18\x05 \x03(\tR\x05doors\x12!\n" +
+	"\fclosed_doors\x18\x06 \x03(\tR\vclosedDoors\x12#\n" +
+	"\routside_tools\x18\a \x03(\tR\foutsideTools\"\x8f\x01\n" +
+	"\x0fAddAgentRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x14\n" +
+	"\x05model\x18\x04 \x01(\tR\x05model\"&\n" +
+	"\x10AddAgentResponse\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\"\xa9\x01\n" +
+	"\x13PublishAgentRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05doors\x18\x03 \x03(\tR\x05doors\x12 \n" +
+	"\vdescription\x18\x04 \x01(\tR\vdescription\x12\x14\n" +
+	"\x05tools\x18\x05 \x03(\tR\x05tools\"E\n" +
+	"\x14PublishAgentResponse\x12-\n" +
+	"\x05agent\x18\x01 \x01(\v2\x17.parley.config.v1.AgentR\x05agent\"]\n" +
+	"\x15UnpublishAgentRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x18\n" +
+	"\x16UnpublishAgentResponse\"j\n" +
+	"\x0eSetDoorRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
+	"\x04door\x18\x02 \x01(\tR\x04door\x12\x12\n" +
+	"\x04open\x18\x03 \x01(\bR\x04open\")\n" +
+	"\x0fSetDoorResponse\x12\x16\n" +
+	"\x06agents\x18\x01 \x03(\tR\x06agents\"`\n" +
+	"\x16SetDefaultModelRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
+	"\x05model\x18\x02 \x01(\tR\x05model\"\x19\n" +
+	"\x17SetDefaultModelResponse\"\x9f\x01\n" +
+	"\x10AddServerRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
+	"\x04json\x18\x04 \x01(\fR\x04json\x12\x17\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"E\n" +
+	"\x11AddServerResponse\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\x12\x1c\n" +
+	"\tunchanged\x18\x02 \x01(\bR\tunchanged\"u\n" +
+	"\x13RemoveServerRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"*\n" +
+	"\x14RemoveServerResponse\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\"b\n" +
+	"\x14ReviewProjectRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\"\xf6\x01\n" +
+	"\x15ReviewProjectResponse\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x18\n" +
+	"\atrusted\x18\x02 \x01(\bR\atrusted\x12\x18\n" +
+	"\achanged\x18\x03 \x01(\bR\achanged\x12!\n" +
+	"\fservers_json\x18\x04 \x01(\fR\vserversJson\x12\x18\n" +
+	"\asecrets\x18\x05 \x03(\tR\asecrets\x12\x1c\n" +
+	"\tvariables\x18\x06 \x03(\tR\tvariables\x12\x1a\n" +
+	"\breplaces\x18\a \x03(\tR\breplaces\x12\x1a\n" +
+	"\bproblems\x18\b \x03(\tR\bproblems\"y\n" +
+	"\x13TrustProjectRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\tR\x06digest\"\x16\n" +
+	"\x14TrustProjectResponse\"\x1e\n" +
 	"\bSnapshot\x12\x12\n" +
-	"\x04json\x18\x01 \x01(\fR\x04json2V\n" +
+	"\x04json\x18\x01 \x01(\fR\x04json\"9\n" +
+	"\x05Trust\x12\x18\n" +
+	"\aproject\x18\x01 \x01(\tR\aproject\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest2\xf4\a\n" +
 	"\rConfigService\x12E\n" +
-	"\x04Sync\x12\x1d.parley.config.v1.SyncRequest\x1a\x1e.parley.config.v1.SyncResponseB\xc8\x01\n" +
+	"\x04Sync\x12\x1d.parley.config.v1.SyncRequest\x1a\x1e.parley.config.v1.SyncResponse\x12W\n" +
+	"\n" +
+	"ListAgents\x12#.parley.config.v1.ListAgentsRequest\x1a$.parley.config.v1.ListAgentsResponse\x12Q\n" +
+	"\bAddAgent\x12!.parley.config.v1.AddAgentRequest\x1a\".parley.config.v1.AddAgentResponse\x12]\n" +
+	"\fPublishAgent\x12%.parley.config.v1.PublishAgentRequest\x1a&.parley.config.v1.PublishAgentResponse\x12c\n" +
+	"\x0eUnpublishAgent\x12'.parley.config.v1.UnpublishAgentRequest\x1a(.parley.config.v1.UnpublishAgentResponse\x12N\n" +
+	"\aSetDoor\x12 .parley.config.v1.SetDoorRequest\x1a!.parley.config.v1.SetDoorResponse\x12f\n" +
+	"\x0fSetDefaultModel\x12(.parley.config.v1.SetDefaultModelRequest\x1a).parley.config.v1.SetDefaultModelResponse\x12T\n" +
+	"\tAddServer\x12\".parley.config.v1.AddServerRequest\x1a#.parley.config.v1.AddServerResponse\x12]\n" +
+	"\fRemoveServer\x12%.parley.config.v1.RemoveServerRequest\x1a&.parley.config.v1.RemoveServerResponse\x12`\n" +
+	"\rReviewProject\x12&.parley.config.v1.ReviewProjectRequest\x1a'.parley.config.v1.ReviewProjectResponse\x12]\n" +
+	"\fTrustProject\x12%.parley.config.v1.TrustProjectRequest\x1a&.parley.config.v1.TrustProjectResponseB\xc8\x01\n" +
 	"\x14com.parley.config.v1B\vConfigProtoP\x01ZAgithub.com/parley-agents/parley/pkg/gen/parley/config/v1;configv1\xa2\x02\x03PCX\xaa\x02\x10Parley.Config.V1\xca\x02\x10Parley\\Config\\V1\xe2\x02\x1cParley\\Config\\V1\\GPBMetadata\xea\x02\x12Parley::Config::V1b\x06proto3"
 
 var (
@@ -184,22 +1517,76 @@ func file_parley_config_v1_config_proto_rawDescGZIP() []byte {
 	return file_parley_config_v1_config_proto_rawDescData
 }
 
-var file_parley_config_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_parley_config_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_parley_config_v1_config_proto_goTypes = []any{
-	(*SyncRequest)(nil),  // 0: parley.config.v1.SyncRequest
-	(*SyncResponse)(nil), // 1: parley.config.v1.SyncResponse
-	(*Snapshot)(nil),     // 2: parley.config.v1.Snapshot
-	(*v1.Caller)(nil),    // 3: parley.caller.v1.Caller
+	(*SyncRequest)(nil),             // 0: parley.config.v1.SyncRequest
+	(*SyncResponse)(nil),            // 1: parley.config.v1.SyncResponse
+	(*ListAgentsRequest)(nil),       // 2: parley.config.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),      // 3: parley.config.v1.ListAgentsResponse
+	(*Agent)(nil),                   // 4: parley.config.v1.Agent
+	(*AddAgentRequest)(nil),         // 5: parley.config.v1.AddAgentRequest
+	(*AddAgentResponse)(nil),        // 6: parley.config.v1.AddAgentResponse
+	(*PublishAgentRequest)(nil),     // 7: parley.config.v1.PublishAgentRequest
+	(*PublishAgentResponse)(nil),    // 8: parley.config.v1.PublishAgentResponse
+	(*UnpublishAgentRequest)(nil),   // 9: parley.config.v1.UnpublishAgentRequest
+	(*UnpublishAgentResponse)(nil),  // 10: parley.config.v1.UnpublishAgentResponse
+	(*SetDoorRequest)(nil),          // 11: parley.config.v1.SetDoorRequest
+	(*SetDoorResponse)(nil),         // 12: parley.config.v1.SetDoorResponse
+	(*SetDefaultModelRequest)(nil),  // 13: parley.config.v1.SetDefaultModelRequest
+	(*SetDefaultModelResponse)(nil), // 14: parley.config.v1.SetDefaultModelResponse
+	(*AddServerRequest)(nil),        // 15: parley.config.v1.AddServerRequest
+	(*AddServerResponse)(nil),       // 16: parley.config.v1.AddServerResponse
+	(*RemoveServerRequest)(nil),     // 17: parley.config.v1.RemoveServerRequest
+	(*RemoveServerResponse)(nil),    // 18: parley.config.v1.RemoveServerResponse
+	(*ReviewProjectRequest)(nil),    // 19: parley.config.v1.ReviewProjectRequest
+	(*ReviewProjectResponse)(nil),   // 20: parley.config.v1.ReviewProjectResponse
+	(*TrustProjectRequest)(nil),     // 21: parley.config.v1.TrustProjectRequest
+	(*TrustProjectResponse)(nil),    // 22: parley.config.v1.TrustProjectResponse
+	(*Snapshot)(nil),                // 23: parley.config.v1.Snapshot
+	(*Trust)(nil),                   // 24: parley.config.v1.Trust
+	(*v1.Caller)(nil),               // 25: parley.caller.v1.Caller
 }
 var file_parley_config_v1_config_proto_depIdxs = []int32{
-	3, // 0: parley.config.v1.SyncRequest.caller:type_name -> parley.caller.v1.Caller
-	0, // 1: parley.config.v1.ConfigService.Sync:input_type -> parley.config.v1.SyncRequest
-	1, // 2: parley.config.v1.ConfigService.Sync:output_type -> parley.config.v1.SyncResponse
-	2, // [2:3] is the sub-list for method output_type
-	1, // [1:2] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	25, // 0: parley.config.v1.SyncRequest.caller:type_name -> parley.caller.v1.Caller
+	25, // 1: parley.config.v1.ListAgentsRequest.caller:type_name -> parley.caller.v1.Caller
+	4,  // 2: parley.config.v1.ListAgentsResponse.agents:type_name -> parley.config.v1.Agent
+	25, // 3: parley.config.v1.AddAgentRequest.caller:type_name -> parley.caller.v1.Caller
+	25, // 4: parley.config.v1.PublishAgentRequest.caller:type_name -> parley.caller.v1.Caller
+	4,  // 5: parley.config.v1.PublishAgentResponse.agent:type_name -> parley.config.v1.Agent
+	25, // 6: parley.config.v1.UnpublishAgentRequest.caller:type_name -> parley.caller.v1.Caller
+	25, // 7: parley.config.v1.SetDoorRequest.caller:type_name -> parley.caller.v1.Caller
+	25, // 8: parley.config.v1.SetDefaultModelRequest.caller:type_name -> parley.caller.v1.Caller
+	25, // 9: parley.config.v1.AddServerRequest.caller:type_name -> parley.caller.v1.Caller
+	25, // 10: parley.config.v1.RemoveServerRequest.caller:type_name -> parley.caller.v1.Caller
+	25, // 11: parley.config.v1.ReviewProjectRequest.caller:type_name -> parley.caller.v1.Caller
+	25, // 12: parley.config.v1.TrustProjectRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 13: parley.config.v1.ConfigService.Sync:input_type -> parley.config.v1.SyncRequest
+	2,  // 14: parley.config.v1.ConfigService.ListAgents:input_type -> parley.config.v1.ListAgentsRequest
+	5,  // 15: parley.config.v1.ConfigService.AddAgent:input_type -> parley.config.v1.AddAgentRequest
+	7,  // 16: parley.config.v1.ConfigService.PublishAgent:input_type -> parley.config.v1.PublishAgentRequest
+	9,  // 17: parley.config.v1.ConfigService.UnpublishAgent:input_type -> parley.config.v1.UnpublishAgentRequest
+	11, // 18: parley.config.v1.ConfigService.SetDoor:input_type -> parley.config.v1.SetDoorRequest
+	13, // 19: parley.config.v1.ConfigService.SetDefaultModel:input_type -> parley.config.v1.SetDefaultModelRequest
+	15, // 20: parley.config.v1.ConfigService.AddServer:input_type -> parley.config.v1.AddServerRequest
+	17, // 21: parley.config.v1.ConfigService.RemoveServer:input_type -> parley.config.v1.RemoveServerRequest
+	19, // 22: parley.config.v1.ConfigService.ReviewProject:input_type -> parley.config.v1.ReviewProjectRequest
+	21, // 23: parley.config.v1.ConfigService.TrustProject:input_type -> parley.config.v1.TrustProjectRequest
+	1,  // 24: parley.config.v1.ConfigService.Sync:output_type -> parley.config.v1.SyncResponse
+	3,  // 25: parley.config.v1.ConfigService.ListAgents:output_type -> parley.config.v1.ListAgentsResponse
+	6,  // 26: parley.config.v1.ConfigService.AddAgent:output_type -> parley.config.v1.AddAgentResponse
+	8,  // 27: parley.config.v1.ConfigService.PublishAgent:output_type -> parley.config.v1.PublishAgentResponse
+	10, // 28: parley.config.v1.ConfigService.UnpublishAgent:output_type -> parley.config.v1.UnpublishAgentResponse
+	12, // 29: parley.config.v1.ConfigService.SetDoor:output_type -> parley.config.v1.SetDoorResponse
+	14, // 30: parley.config.v1.ConfigService.SetDefaultModel:output_type -> parley.config.v1.SetDefaultModelResponse
+	16, // 31: parley.config.v1.ConfigService.AddServer:output_type -> parley.config.v1.AddServerResponse
+	18, // 32: parley.config.v1.ConfigService.RemoveServer:output_type -> parley.config.v1.RemoveServerResponse
+	20, // 33: parley.config.v1.ConfigService.ReviewProject:output_type -> parley.config.v1.ReviewProjectResponse
+	22, // 34: parley.config.v1.ConfigService.TrustProject:output_type -> parley.config.v1.TrustProjectResponse
+	24, // [24:35] is the sub-list for method output_type
+	13, // [13:24] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_parley_config_v1_config_proto_init() }
@@ -213,7 +1600,7 @@ func file_parley_config_v1_config_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_config_v1_config_proto_rawDesc), len(file_parley_config_v1_config_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

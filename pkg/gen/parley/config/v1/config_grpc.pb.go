@@ -19,17 +19,44 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ConfigService_Sync_FullMethodName = "/parley.config.v1.ConfigService/Sync"
+	ConfigService_Sync_FullMethodName            = "/parley.config.v1.ConfigService/Sync"
+	ConfigService_ListAgents_FullMethodName      = "/parley.config.v1.ConfigService/ListAgents"
+	ConfigService_AddAgent_FullMethodName        = "/parley.config.v1.ConfigService/AddAgent"
+	ConfigService_PublishAgent_FullMethodName    = "/parley.config.v1.ConfigService/PublishAgent"
+	ConfigService_UnpublishAgent_FullMethodName  = "/parley.config.v1.ConfigService/UnpublishAgent"
+	ConfigService_SetDoor_FullMethodName         = "/parley.config.v1.ConfigService/SetDoor"
+	ConfigService_SetDefaultModel_FullMethodName = "/parley.config.v1.ConfigService/SetDefaultModel"
+	ConfigService_AddServer_FullMethodName       = "/parley.config.v1.ConfigService/AddServer"
+	ConfigService_RemoveServer_FullMethodName    = "/parley.config.v1.ConfigService/RemoveServer"
+	ConfigService_ReviewProject_FullMethodName   = "/parley.config.v1.ConfigService/ReviewProject"
+	ConfigService_TrustProject_FullMethodName    = "/parley.config.v1.ConfigService/TrustProject"
 )
 
 // ConfigServiceClient is the client API for ConfigService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// ConfigService owns the configuration files.
+// ConfigService owns the configuration files. An edit is checked before it is
+// written, keeps the rest of the file as it is, and is published before the
+// call returns. A file that is broken or cannot be written fails it with
+// FAILED_PRECONDITION.
 type ConfigServiceClient interface {
 	// Sync reads the files now, and publishes them if they changed.
 	Sync(ctx context.Context, in *SyncRequest, opts ...grpc.CallOption) (*SyncResponse, error)
+	ListAgents(ctx context.Context, in *ListAgentsRequest, opts ...grpc.CallOption) (*ListAgentsResponse, error)
+	AddAgent(ctx context.Context, in *AddAgentRequest, opts ...grpc.CallOption) (*AddAgentResponse, error)
+	PublishAgent(ctx context.Context, in *PublishAgentRequest, opts ...grpc.CallOption) (*PublishAgentResponse, error)
+	// UnpublishAgent takes an agent off both doors.
+	UnpublishAgent(ctx context.Context, in *UnpublishAgentRequest, opts ...grpc.CallOption) (*UnpublishAgentResponse, error)
+	SetDoor(ctx context.Context, in *SetDoorRequest, opts ...grpc.CallOption) (*SetDoorResponse, error)
+	SetDefaultModel(ctx context.Context, in *SetDefaultModelRequest, opts ...grpc.CallOption) (*SetDefaultModelResponse, error)
+	// AddServer fails with ALREADY_EXISTS if a different server has the name.
+	AddServer(ctx context.Context, in *AddServerRequest, opts ...grpc.CallOption) (*AddServerResponse, error)
+	RemoveServer(ctx context.Context, in *RemoveServerRequest, opts ...grpc.CallOption) (*RemoveServerResponse, error)
+	// ReviewProject describes a project's .parley/mcp.json as it now stands.
+	ReviewProject(ctx context.Context, in *ReviewProjectRequest, opts ...grpc.CallOption) (*ReviewProjectResponse, error)
+	// TrustProject fails with ABORTED if the file is no longer the one reviewed.
+	TrustProject(ctx context.Context, in *TrustProjectRequest, opts ...grpc.CallOption) (*TrustProjectResponse, error)
 }
 
 type configServiceClient struct {
@@ -50,14 +77,131 @@ func (c *configServiceClient) Sync(ctx context.Context, in *SyncRequest, opts ..
 	return out, nil
 }
 
+func (c *configServiceClient) ListAgents(ctx context.Context, in *ListAgentsRequest, opts ...grpc.CallOption) (*ListAgentsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListAgentsResponse)
+	err := c.cc.Invoke(ctx, ConfigService_ListAgents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) AddAgent(ctx context.Context, in *AddAgentRequest, opts ...grpc.CallOption) (*AddAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AddAgentResponse)
+	err := c.cc.Invoke(ctx, ConfigService_AddAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) PublishAgent(ctx context.Context, in *PublishAgentRequest, opts ...grpc.CallOption) (*PublishAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PublishAgentResponse)
+	err := c.cc.Invoke(ctx, ConfigService_PublishAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) UnpublishAgent(ctx context.Context, in *UnpublishAgentRequest, opts ...grpc.CallOption) (*UnpublishAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UnpublishAgentResponse)
+	err := c.cc.Invoke(ctx, ConfigService_UnpublishAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) SetDoor(ctx context.Context, in *SetDoorRequest, opts ...grpc.CallOption) (*SetDoorResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetDoorResponse)
+	err := c.cc.Invoke(ctx, ConfigService_SetDoor_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) SetDefaultModel(ctx context.Context, in *SetDefaultModelRequest, opts ...grpc.CallOption) (*SetDefaultModelResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetDefaultModelResponse)
+	err := c.cc.Invoke(ctx, ConfigService_SetDefaultModel_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) AddServer(ctx context.Context, in *AddServerRequest, opts ...grpc.CallOption) (*AddServerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AddServerResponse)
+	err := c.cc.Invoke(ctx, ConfigService_AddServer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) RemoveServer(ctx context.Context, in *RemoveServerRequest, opts ...grpc.CallOption) (*RemoveServerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveServerResponse)
+	err := c.cc.Invoke(ctx, ConfigService_RemoveServer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) ReviewProject(ctx context.Context, in *ReviewProjectRequest, opts ...grpc.CallOption) (*ReviewProjectResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewProjectResponse)
+	err := c.cc.Invoke(ctx, ConfigService_ReviewProject_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) TrustProject(ctx context.Context, in *TrustProjectRequest, opts ...grpc.CallOption) (*TrustProjectResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TrustProjectResponse)
+	err := c.cc.Invoke(ctx, ConfigService_TrustProject_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ConfigServiceServer is the server API for ConfigService service.
 // All implementations must embed UnimplementedConfigServiceServer
 // for forward compatibility.
 //
-// ConfigService owns the configuration files.
+// ConfigService owns the configuration files. An edit is checked before it is
+// written, keeps the rest of the file as it is, and is published before the
+// call returns. A file that is broken or cannot be written fails it with
+// FAILED_PRECONDITION.
 type ConfigServiceServer interface {
 	// Sync reads the files now, and publishes them if they changed.
 	Sync(context.Context, *SyncRequest) (*SyncResponse, error)
+	ListAgents(context.Context, *ListAgentsRequest) (*ListAgentsResponse, error)
+	AddAgent(context.Context, *AddAgentRequest) (*AddAgentResponse, error)
+	PublishAgent(context.Context, *PublishAgentRequest) (*PublishAgentResponse, error)
+	// UnpublishAgent takes an agent off both doors.
+	UnpublishAgent(context.Context, *UnpublishAgentRequest) (*UnpublishAgentResponse, error)
+	SetDoor(context.Context, *SetDoorRequest) (*SetDoorResponse, error)
+	SetDefaultModel(context.Context, *SetDefaultModelRequest) (*SetDefaultModelResponse, error)
+	// AddServer fails with ALREADY_EXISTS if a different server has the name.
+	AddServer(context.Context, *AddServerRequest) (*AddServerResponse, error)
+	RemoveServer(context.Context, *RemoveServerRequest) (*RemoveServerResponse, error)
+	// ReviewProject describes a project's .parley/mcp.json as it now stands.
+	ReviewProject(context.Context, *ReviewProjectRequest) (*ReviewProjectResponse, error)
+	// TrustProject fails with ABORTED if the file is no longer the one reviewed.
+	TrustProject(context.Context, *TrustProjectRequest) (*TrustProjectResponse, error)
 	mustEmbedUnimplementedConfigServiceServer()
 }
 
@@ -70,6 +214,36 @@ type UnimplementedConfigServiceServer struct{}
 
 func (UnimplementedConfigServiceServer) Sync(context.Context, *SyncRequest) (*SyncResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Sync not implemented")
+}
+func (UnimplementedConfigServiceServer) ListAgents(context.Context, *ListAgentsRequest) (*ListAgentsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListAgents not implemented")
+}
+func (UnimplementedConfigServiceServer) AddAgent(context.Context, *AddAgentRequest) (*AddAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddAgent not implemented")
+}
+func (UnimplementedConfigServiceServer) PublishAgent(context.Context, *PublishAgentRequest) (*PublishAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PublishAgent not implemented")
+}
+func (UnimplementedConfigServiceServer) UnpublishAgent(context.Context, *UnpublishAgentRequest) (*UnpublishAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UnpublishAgent not implemented")
+}
+func (UnimplementedConfigServiceServer) SetDoor(context.Context, *SetDoorRequest) (*SetDoorResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetDoor not implemented")
+}
+func (UnimplementedConfigServiceServer) SetDefaultModel(context.Context, *SetDefaultModelRequest) (*SetDefaultModelResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetDefaultModel not implemented")
+}
+func (UnimplementedConfigServiceServer) AddServer(context.Context, *AddServerRequest) (*AddServerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddServer not implemented")
+}
+func (UnimplementedConfigServiceServer) RemoveServer(context.Context, *RemoveServerRequest) (*RemoveServerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveServer not implemented")
+}
+func (UnimplementedConfigServiceServer) ReviewProject(context.Context, *ReviewProjectRequest) (*ReviewProjectResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewProject not implemented")
+}
+func (UnimplementedConfigServiceServer) TrustProject(context.Context, *TrustProjectRequest) (*TrustProjectResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method TrustProject not implemented")
 }
 func (UnimplementedConfigServiceServer) mustEmbedUnimplementedConfigServiceServer() {}
 func (UnimplementedConfigServiceServer) testEmbeddedByValue()                       {}
@@ -110,6 +284,186 @@ func _ConfigService_Sync_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ConfigService_ListAgents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListAgentsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).ListAgents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_ListAgents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).ListAgents(ctx, req.(*ListAgentsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_AddAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AddAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).AddAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_AddAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).AddAgent(ctx, req.(*AddAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_PublishAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PublishAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).PublishAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_PublishAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).PublishAgent(ctx, req.(*PublishAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_UnpublishAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UnpublishAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).UnpublishAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_UnpublishAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).UnpublishAgent(ctx, req.(*UnpublishAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_SetDoor_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetDoorRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).SetDoor(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_SetDoor_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).SetDoor(ctx, req.(*SetDoorRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_SetDefaultModel_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetDefaultModelRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).SetDefaultModel(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_SetDefaultModel_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).SetDefaultModel(ctx, req.(*SetDefaultModelRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_AddServer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AddServerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).AddServer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_AddServer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).AddServer(ctx, req.(*AddServerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_RemoveServer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveServerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).RemoveServer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_RemoveServer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).RemoveServer(ctx, req.(*RemoveServerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_ReviewProject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewProjectRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).ReviewProject(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_ReviewProject_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).ReviewProject(ctx, req.(*ReviewProjectRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_TrustProject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TrustProjectRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).TrustProject(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_TrustProject_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).TrustProject(ctx, req.(*TrustProjectRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ConfigService_ServiceDesc is the grpc.ServiceDesc for ConfigService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -120,6 +474,46 @@ var ConfigService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Sync",
 			Handler:    _ConfigService_Sync_Handler,
+		},
+		{
+			MethodName: "ListAgents",
+			Handler:    _ConfigService_ListAgents_Handler,
+		},
+		{
+			MethodName: "AddAgent",
+			Handler:    _ConfigService_AddAgent_Handler,
+		},
+		{
+			MethodName: "PublishAgent",
+			Handler:    _ConfigService_PublishAgent_Handler,
+		},
+		{
+			MethodName: "UnpublishAgent",
+			Handler:    _ConfigService_UnpublishAgent_Handler,
+		},
+		{
+			MethodName: "SetDoor",
+			Handler:    _ConfigService_SetDoor_Handler,
+		},
+		{
+			MethodName: "SetDefaultModel",
+			Handler:    _ConfigService_SetDefaultModel_Handler,
+		},
+		{
+			MethodName: "AddServer",
+			Handler:    _ConfigService_AddServer_Handler,
+		},
+		{
+			MethodName: "RemoveServer",
+			Handler:    _ConfigService_RemoveServer_Handler,
+		},
+		{
+			MethodName: "ReviewProject",
+			Handler:    _ConfigService_ReviewProject_Handler,
+		},
+		{
+			MethodName: "TrustProject",
+			Handler:    _ConfigService_TrustProject_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
