@@ -575,6 +575,69 @@ func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
 	return file_parley_auth_v1_auth_proto_rawDescGZIP(), []int{10}
 }
 
+// StoredToken is a row of the table "tokens", under the token's id.
+type StoredToken struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// The SHA-256 of the whole token.
+	Hash []byte `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	// An owner token has no label, reach or end, and is not listed.
+	Owner         bool `protobuf:"varint,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredToken) Reset() {
+	*x = StoredToken{}
+	mi := &file_parley_auth_v1_auth_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredToken) ProtoMessage() {}
+
+func (x *StoredToken) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_auth_v1_auth_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredToken.ProtoReflect.Descriptor instead.
+func (*StoredToken) Descriptor() ([]byte, []int) {
+	return file_parley_auth_v1_auth_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StoredToken) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *StoredToken) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *StoredToken) GetOwner() bool {
+	if x != nil {
+		return x.Owner
+	}
+	return false
+}
+
 var File_parley_auth_v1_auth_proto protoreflect.FileDescriptor
 
 const file_parley_auth_v1_auth_proto_rawDesc = "" +
@@ -609,7 +672,11 @@ const file_parley_auth_v1_auth_proto_rawDesc = "" +
 	"\x12RevokeTokenRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse2\xa1\x03\n" +
+	"\x13RevokeTokenResponse\"d\n" +
+	"\vStoredToken\x12+\n" +
+	"\x05token\x18\x01 \x01(\v2\x15.parley.auth.v1.TokenR\x05token\x12\x12\n" +
+	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\bR\x05owner2\xa1\x03\n" +
 	"\vAuthService\x12G\n" +
 	"\x06Verify\x12\x1d.parley.auth.v1.VerifyRequest\x1a\x1e.parley.auth.v1.VerifyResponse\x12J\n" +
 	"\aRecheck\x12\x1e.parley.auth.v1.RecheckRequest\x1a\x1f.parley.auth.v1.RecheckResponse\x12P\n" +
@@ -631,7 +698,7 @@ func file_parley_auth_v1_auth_proto_rawDescGZIP() []byte {
 	return file_parley_auth_v1_auth_proto_rawDescData
 }
 
-var file_parley_auth_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_parley_auth_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_parley_auth_v1_auth_proto_goTypes = []any{
 	(*VerifyRequest)(nil),         // 0: parley.auth.v1.VerifyRequest
 	(*VerifyResponse)(nil),        // 1: parley.auth.v1.VerifyResponse
@@ -644,39 +711,41 @@ var file_parley_auth_v1_auth_proto_goTypes = []any{
 	(*ListTokensResponse)(nil),    // 8: parley.auth.v1.ListTokensResponse
 	(*RevokeTokenRequest)(nil),    // 9: parley.auth.v1.RevokeTokenRequest
 	(*RevokeTokenResponse)(nil),   // 10: parley.auth.v1.RevokeTokenResponse
-	(*v1.Caller)(nil),             // 11: parley.caller.v1.Caller
-	(*v1.Reach)(nil),              // 12: parley.caller.v1.Reach
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
+	(*StoredToken)(nil),           // 11: parley.auth.v1.StoredToken
+	(*v1.Caller)(nil),             // 12: parley.caller.v1.Caller
+	(*v1.Reach)(nil),              // 13: parley.caller.v1.Reach
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
 }
 var file_parley_auth_v1_auth_proto_depIdxs = []int32{
-	11, // 0: parley.auth.v1.VerifyResponse.caller:type_name -> parley.caller.v1.Caller
-	12, // 1: parley.auth.v1.Token.reach:type_name -> parley.caller.v1.Reach
-	13, // 2: parley.auth.v1.Token.created:type_name -> google.protobuf.Timestamp
-	13, // 3: parley.auth.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	13, // 4: parley.auth.v1.Token.last_used:type_name -> google.protobuf.Timestamp
-	11, // 5: parley.auth.v1.MintTokenRequest.caller:type_name -> parley.caller.v1.Caller
-	12, // 6: parley.auth.v1.MintTokenRequest.reach:type_name -> parley.caller.v1.Reach
-	14, // 7: parley.auth.v1.MintTokenRequest.ttl:type_name -> google.protobuf.Duration
+	12, // 0: parley.auth.v1.VerifyResponse.caller:type_name -> parley.caller.v1.Caller
+	13, // 1: parley.auth.v1.Token.reach:type_name -> parley.caller.v1.Reach
+	14, // 2: parley.auth.v1.Token.created:type_name -> google.protobuf.Timestamp
+	14, // 3: parley.auth.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	14, // 4: parley.auth.v1.Token.last_used:type_name -> google.protobuf.Timestamp
+	12, // 5: parley.auth.v1.MintTokenRequest.caller:type_name -> parley.caller.v1.Caller
+	13, // 6: parley.auth.v1.MintTokenRequest.reach:type_name -> parley.caller.v1.Reach
+	15, // 7: parley.auth.v1.MintTokenRequest.ttl:type_name -> google.protobuf.Duration
 	4,  // 8: parley.auth.v1.MintTokenResponse.token:type_name -> parley.auth.v1.Token
-	11, // 9: parley.auth.v1.ListTokensRequest.caller:type_name -> parley.caller.v1.Caller
+	12, // 9: parley.auth.v1.ListTokensRequest.caller:type_name -> parley.caller.v1.Caller
 	4,  // 10: parley.auth.v1.ListTokensResponse.tokens:type_name -> parley.auth.v1.Token
-	11, // 11: parley.auth.v1.RevokeTokenRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 12: parley.auth.v1.AuthService.Verify:input_type -> parley.auth.v1.VerifyRequest
-	2,  // 13: parley.auth.v1.AuthService.Recheck:input_type -> parley.auth.v1.RecheckRequest
-	5,  // 14: parley.auth.v1.AuthService.MintToken:input_type -> parley.auth.v1.MintTokenRequest
-	7,  // 15: parley.auth.v1.AuthService.ListTokens:input_type -> parley.auth.v1.ListTokensRequest
-	9,  // 16: parley.auth.v1.AuthService.RevokeToken:input_type -> parley.auth.v1.RevokeTokenRequest
-	1,  // 17: parley.auth.v1.AuthService.Verify:output_type -> parley.auth.v1.VerifyResponse
-	3,  // 18: parley.auth.v1.AuthService.Recheck:output_type -> parley.auth.v1.RecheckResponse
-	6,  // 19: parley.auth.v1.AuthService.MintToken:output_type -> parley.auth.v1.MintTokenResponse
-	8,  // 20: parley.auth.v1.AuthService.ListTokens:output_type -> parley.auth.v1.ListTokensResponse
-	10, // 21: parley.auth.v1.AuthService.RevokeToken:output_type -> parley.auth.v1.RevokeTokenResponse
-	17, // [17:22] is the sub-list for method output_type
-	12, // [12:17] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	12, // 11: parley.auth.v1.RevokeTokenRequest.caller:type_name -> parley.caller.v1.Caller
+	4,  // 12: parley.auth.v1.StoredToken.token:type_name -> parley.auth.v1.Token
+	0,  // 13: parley.auth.v1.AuthService.Verify:input_type -> parley.auth.v1.VerifyRequest
+	2,  // 14: parley.auth.v1.AuthService.Recheck:input_type -> parley.auth.v1.RecheckRequest
+	5,  // 15: parley.auth.v1.AuthService.MintToken:input_type -> parley.auth.v1.MintTokenRequest
+	7,  // 16: parley.auth.v1.AuthService.ListTokens:input_type -> parley.auth.v1.ListTokensRequest
+	9,  // 17: parley.auth.v1.AuthService.RevokeToken:input_type -> parley.auth.v1.RevokeTokenRequest
+	1,  // 18: parley.auth.v1.AuthService.Verify:output_type -> parley.auth.v1.VerifyResponse
+	3,  // 19: parley.auth.v1.AuthService.Recheck:output_type -> parley.auth.v1.RecheckResponse
+	6,  // 20: parley.auth.v1.AuthService.MintToken:output_type -> parley.auth.v1.MintTokenResponse
+	8,  // 21: parley.auth.v1.AuthService.ListTokens:output_type -> parley.auth.v1.ListTokensResponse
+	10, // 22: parley.auth.v1.AuthService.RevokeToken:output_type -> parley.auth.v1.RevokeTokenResponse
+	18, // [18:23] is the sub-list for method output_type
+	13, // [13:18] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_parley_auth_v1_auth_proto_init() }
@@ -690,7 +759,7 @@ func file_parley_auth_v1_auth_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_auth_v1_auth_proto_rawDesc), len(file_parley_auth_v1_auth_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -785,6 +785,139 @@ func (x *Changed) GetName() string {
 	return ""
 }
 
+// Keyring is the stored data keys, each encrypted with the master key. Version
+// N is at index N-1, and the last is the current one.
+type Keyring struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	WrappedKeys   [][]byte               `protobuf:"bytes,1,rep,name=wrapped_keys,json=wrappedKeys,proto3" json:"wrapped_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Keyring) Reset() {
+	*x = Keyring{}
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Keyring) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Keyring) ProtoMessage() {}
+
+func (x *Keyring) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Keyring.ProtoReflect.Descriptor instead.
+func (*Keyring) Descriptor() ([]byte, []int) {
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Keyring) GetWrappedKeys() [][]byte {
+	if x != nil {
+		return x.WrappedKeys
+	}
+	return nil
+}
+
+// Sealed is one stored secret.
+type Sealed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "shared", or the service that owns the secret.
+	Namespace  string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name       string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	KeyVersion uint32                 `protobuf:"varint,3,opt,name=key_version,json=keyVersion,proto3" json:"key_version,omitempty"`
+	Ciphertext []byte                 `protobuf:"bytes,4,opt,name=ciphertext,proto3" json:"ciphertext,omitempty"`
+	Updated    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=updated,proto3" json:"updated,omitempty"`
+	// Counts the writes of the value. A rotation leaves it as it is.
+	Revision      uint64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sealed) Reset() {
+	*x = Sealed{}
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sealed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sealed) ProtoMessage() {}
+
+func (x *Sealed) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sealed.ProtoReflect.Descriptor instead.
+func (*Sealed) Descriptor() ([]byte, []int) {
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Sealed) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *Sealed) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Sealed) GetKeyVersion() uint32 {
+	if x != nil {
+		return x.KeyVersion
+	}
+	return 0
+}
+
+func (x *Sealed) GetCiphertext() []byte {
+	if x != nil {
+		return x.Ciphertext
+	}
+	return nil
+}
+
+func (x *Sealed) GetUpdated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Updated
+	}
+	return nil
+}
+
+func (x *Sealed) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 var File_parley_vault_v1_vault_proto protoreflect.FileDescriptor
 
 const file_parley_vault_v1_vault_proto_rawDesc = "" +
@@ -831,7 +964,19 @@ const file_parley_vault_v1_vault_proto_rawDesc = "" +
 	"\x10WriteOwnResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\"\x1d\n" +
 	"\aChanged\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name2\x8f\x04\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\",\n" +
+	"\aKeyring\x12!\n" +
+	"\fwrapped_keys\x18\x01 \x03(\fR\vwrappedKeys\"\xcd\x01\n" +
+	"\x06Sealed\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n" +
+	"\vkey_version\x18\x03 \x01(\rR\n" +
+	"keyVersion\x12\x1e\n" +
+	"\n" +
+	"ciphertext\x18\x04 \x01(\fR\n" +
+	"ciphertext\x124\n" +
+	"\aupdated\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aupdated\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\x04R\brevision2\x8f\x04\n" +
 	"\fVaultService\x12@\n" +
 	"\x03Set\x12\x1b.parley.vault.v1.SetRequest\x1a\x1c.parley.vault.v1.SetResponse\x12C\n" +
 	"\x04List\x12\x1c.parley.vault.v1.ListRequest\x1a\x1d.parley.vault.v1.ListResponse\x12I\n" +
@@ -855,7 +1000,7 @@ func file_parley_vault_v1_vault_proto_rawDescGZIP() []byte {
 	return file_parley_vault_v1_vault_proto_rawDescData
 }
 
-var file_parley_vault_v1_vault_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_parley_vault_v1_vault_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_parley_vault_v1_vault_proto_goTypes = []any{
 	(*SetRequest)(nil),            // 0: parley.vault.v1.SetRequest
 	(*SetResponse)(nil),           // 1: parley.vault.v1.SetResponse
@@ -873,35 +1018,38 @@ var file_parley_vault_v1_vault_proto_goTypes = []any{
 	(*WriteOwnRequest)(nil),       // 13: parley.vault.v1.WriteOwnRequest
 	(*WriteOwnResponse)(nil),      // 14: parley.vault.v1.WriteOwnResponse
 	(*Changed)(nil),               // 15: parley.vault.v1.Changed
-	(*v1.Caller)(nil),             // 16: parley.caller.v1.Caller
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*Keyring)(nil),               // 16: parley.vault.v1.Keyring
+	(*Sealed)(nil),                // 17: parley.vault.v1.Sealed
+	(*v1.Caller)(nil),             // 18: parley.caller.v1.Caller
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
 }
 var file_parley_vault_v1_vault_proto_depIdxs = []int32{
-	16, // 0: parley.vault.v1.SetRequest.caller:type_name -> parley.caller.v1.Caller
-	16, // 1: parley.vault.v1.ListRequest.caller:type_name -> parley.caller.v1.Caller
+	18, // 0: parley.vault.v1.SetRequest.caller:type_name -> parley.caller.v1.Caller
+	18, // 1: parley.vault.v1.ListRequest.caller:type_name -> parley.caller.v1.Caller
 	4,  // 2: parley.vault.v1.ListResponse.secrets:type_name -> parley.vault.v1.Secret
-	17, // 3: parley.vault.v1.Secret.updated:type_name -> google.protobuf.Timestamp
-	16, // 4: parley.vault.v1.RemoveRequest.caller:type_name -> parley.caller.v1.Caller
-	16, // 5: parley.vault.v1.RotateRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 6: parley.vault.v1.VaultService.Set:input_type -> parley.vault.v1.SetRequest
-	2,  // 7: parley.vault.v1.VaultService.List:input_type -> parley.vault.v1.ListRequest
-	5,  // 8: parley.vault.v1.VaultService.Remove:input_type -> parley.vault.v1.RemoveRequest
-	7,  // 9: parley.vault.v1.VaultService.Rotate:input_type -> parley.vault.v1.RotateRequest
-	9,  // 10: parley.vault.v1.VaultService.Read:input_type -> parley.vault.v1.ReadRequest
-	11, // 11: parley.vault.v1.VaultService.ReadOwn:input_type -> parley.vault.v1.ReadOwnRequest
-	13, // 12: parley.vault.v1.VaultService.WriteOwn:input_type -> parley.vault.v1.WriteOwnRequest
-	1,  // 13: parley.vault.v1.VaultService.Set:output_type -> parley.vault.v1.SetResponse
-	3,  // 14: parley.vault.v1.VaultService.List:output_type -> parley.vault.v1.ListResponse
-	6,  // 15: parley.vault.v1.VaultService.Remove:output_type -> parley.vault.v1.RemoveResponse
-	8,  // 16: parley.vault.v1.VaultService.Rotate:output_type -> parley.vault.v1.RotateResponse
-	10, // 17: parley.vault.v1.VaultService.Read:output_type -> parley.vault.v1.ReadResponse
-	12, // 18: parley.vault.v1.VaultService.ReadOwn:output_type -> parley.vault.v1.ReadOwnResponse
-	14, // 19: parley.vault.v1.VaultService.WriteOwn:output_type -> parley.vault.v1.WriteOwnResponse
-	13, // [13:20] is the sub-list for method output_type
-	6,  // [6:13] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	19, // 3: parley.vault.v1.Secret.updated:type_name -> google.protobuf.Timestamp
+	18, // 4: parley.vault.v1.RemoveRequest.caller:type_name -> parley.caller.v1.Caller
+	18, // 5: parley.vault.v1.RotateRequest.caller:type_name -> parley.caller.v1.Caller
+	19, // 6: parley.vault.v1.Sealed.updated:type_name -> google.protobuf.Timestamp
+	0,  // 7: parley.vault.v1.VaultService.Set:input_type -> parley.vault.v1.SetRequest
+	2,  // 8: parley.vault.v1.VaultService.List:input_type -> parley.vault.v1.ListRequest
+	5,  // 9: parley.vault.v1.VaultService.Remove:input_type -> parley.vault.v1.RemoveRequest
+	7,  // 10: parley.vault.v1.VaultService.Rotate:input_type -> parley.vault.v1.RotateRequest
+	9,  // 11: parley.vault.v1.VaultService.Read:input_type -> parley.vault.v1.ReadRequest
+	11, // 12: parley.vault.v1.VaultService.ReadOwn:input_type -> parley.vault.v1.ReadOwnRequest
+	13, // 13: parley.vault.v1.VaultService.WriteOwn:input_type -> parley.vault.v1.WriteOwnRequest
+	1,  // 14: parley.vault.v1.VaultService.Set:output_type -> parley.vault.v1.SetResponse
+	3,  // 15: parley.vault.v1.VaultService.List:output_type -> parley.vault.v1.ListResponse
+	6,  // 16: parley.vault.v1.VaultService.Remove:output_type -> parley.vault.v1.RemoveResponse
+	8,  // 17: parley.vault.v1.VaultService.Rotate:output_type -> parley.vault.v1.RotateResponse
+	10, // 18: parley.vault.v1.VaultService.Read:output_type -> parley.vault.v1.ReadResponse
+	12, // 19: parley.vault.v1.VaultService.ReadOwn:output_type -> parley.vault.v1.ReadOwnResponse
+	14, // 20: parley.vault.v1.VaultService.WriteOwn:output_type -> parley.vault.v1.WriteOwnResponse
+	14, // [14:21] is the sub-list for method output_type
+	7,  // [7:14] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_parley_vault_v1_vault_proto_init() }
@@ -915,7 +1063,7 @@ func file_parley_vault_v1_vault_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_vault_v1_vault_proto_rawDesc), len(file_parley_vault_v1_vault_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,97 @@
+package vault
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/parley-agents/parley/pkg/auditlog"
+	"github.com/parley-agents/parley/pkg/bus"
+	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+)
+
+const maxValue = 256 << 10
+
+var validName = regexp.MustCompile(`^\w[\w./-]{0,127}$`)
+
+// checkName does not repeat the name, which may be a mistyped NAME=value.
+func checkName(name string) error {
+	if !validName.MatchString(name) {
+		return status.Error(codes.InvalidArgument, "a secret's name is up to 128 letters, digits and _ . / -, such as GITHUB_TOKEN")
+	}
+	return nil
+}
+
+func checkSize(value []byte) error {
+	if len(value) > maxValue {
+		return status.Errorf(codes.InvalidArgument, "the value is %d bytes, and a secret is at most %d KiB", len(value), maxValue>>10)
+	}
+	return nil
+}
+
+func (s *Service) Set(ctx context.Context, req *vaultv1.SetRequest) (*vaultv1.SetResponse, error) {
+	if err := checkName(req.GetName()); err != nil {
+		return nil, err
+	}
+	if err := checkSize(req.GetValue()); err != nil {
+		return nil, err
+	}
+	if len(req.GetValue()) == 0 {
+		return nil, status.Errorf(codes.InvalidArgument, "the value is empty, so nothing was changed; `parley vault remove %s` removes a secret", req.GetName())
+	}
+	if err := s.deps.Audit.Write(ctx, auditlog.By(req.GetCaller(), "vault.set", req.GetName())); err != nil {
+		return nil, err
+	}
+	defer s.announce(req.GetName())
+	_, err := s.store.put(ctx, address{shared, req.GetName()}, req.GetValue(), func(uint64) error { return nil })
+	return &vaultv1.SetResponse{}, err
+}
+
+func (s *Service) Remove(ctx context.Context, req *vaultv1.RemoveRequest) (*vaultv1.RemoveResponse, error) {
+	if err := checkName(req.GetName()); err != nil {
+		return nil, err
+	}
+	at := address{shared, req.GetName()}
+	row, err := s.store.secrets.Get(ctx, at.key())
+	if err != nil {
+		return nil, err
+	}
+	if row.Value == nil {
+		return nil, notFound(at.name)
+	}
+	if err := s.deps.Audit.Write(ctx, auditlog.By(req.GetCaller(), "vault.remove", at.name)); err != nil {
+		return nil, err
+	}
+	defer s.announce(at.name)
+	return &vaultv1.RemoveResponse{}, s.store.remove(ctx, at)
+}
+
+// announce also follows a write that failed, since that may have been stored.
+// The flush puts the event ahead of whatever the caller does next.
+func (s *Service) announce(name string) {
+	s.deps.Bus.Announce(bus.VaultChanged, &vaultv1.Changed{Name: name})
+	if err := s.deps.Bus.NATS.Flush(); err != nil {
+		s.deps.Log.Warn("services may use a secret's old value for a while", "name", name, "error", err)
+	}
+}
+
+func (s *Service) List(ctx context.Context, _ *vaultv1.ListRequest) (*vaultv1.ListResponse, error) {
+	rows, err := s.store.list(ctx, shared)
+	if err != nil {
+		return nil, err
+	}
+	var secrets []*vaultv1.Secret
+	for at, row := range rows {
+		secrets = append(secrets, &vaultv1.Secret{Name: at.name, KeyVersion: row.GetKeyVersion(), Updated: row.GetUpdated()})
+	}
+	slices.SortFunc(secrets, func(a, b *vaultv1.Secret) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return &vaultv1.ListResponse{Secrets: secrets}, nil
+}
+
+func notFound(name string) error {
+	return status.Errorf(codes.NotFound, "the vault has no secret %.128s; `parley vault list` shows what it has", name)
+}
