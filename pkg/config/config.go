@@ -19,6 +19,9 @@ type Config struct {
 	Projects map[string]Project `json:"projects"`
 	// Problems says what is wrong with the files as they now stand.
 	Problems []string `json:"problems"`
+	// Loaded names, from the home, those of config.yaml and the agents' files of
+	// which a good version is in force, as against defaults or a stand-in.
+	Loaded []string `json:"loaded"`
 }
 
 // Project is a project's .parley/mcp.json as it stood when it was trusted.

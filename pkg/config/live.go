@@ -19,6 +19,13 @@ func Snapshots(conn *bus.Conn) *bus.Table[configv1.Snapshot, *configv1.Snapshot]
 	return bus.NewTable[configv1.Snapshot](conn, "config")
 }
 
+// FromSnapshot reads a row of that table.
+func FromSnapshot(row bus.Row[configv1.Snapshot]) (*Config, error) {
+	cfg := Default()
+	cfg.Revision = row.Revision
+	return cfg, json.Unmarshal(row.Value.GetJson(), cfg)
+}
+
 // Live is the configuration in force. It outlasts the config service.
 type Live struct {
 	state atomic.Pointer[liveState]
@@ -69,12 +76,11 @@ func (l *Live) Set(cfg *Config) {
 // Follow puts each published configuration in force, until ctx ends.
 func (l *Live) Follow(ctx context.Context, conn *bus.Conn, log hclog.Logger) error {
 	return Snapshots(conn).Follow(ctx, func(row bus.Row[configv1.Snapshot]) {
-		cfg := Default()
-		if err := json.Unmarshal(row.Value.GetJson(), cfg); err != nil {
+		cfg, err := FromSnapshot(row)
+		if err != nil {
 			log.Error("the published configuration is unreadable", "error", err)
 			return
 		}
-		cfg.Revision = row.Revision
 		l.Set(cfg)
 	})
 }

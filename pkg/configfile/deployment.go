@@ -1,0 +1,143 @@
+package configfile
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/parley-agents/parley/pkg/config"
+	"github.com/parley-agents/parley/pkg/document"
+)
+
+const (
+	offlineModel = "offline"
+	maxTokens    = 1_000_000_000
+	maxDays      = 36_500
+)
+
+var (
+	providerName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	hostName     = regexp.MustCompile(`^([\w.-]+|\[[[:xdigit:]:.]+\])(:\d+)?$`)
+)
+
+func builtInProviders() []string {
+	return []string{"anthropic", "openai", "gemini", "ollama", offlineModel}
+}
+
+// Deployment reads config.yaml. For a broken file it returns what is safe to
+// run with, when there is no earlier state.
+func Deployment(data []byte) (config.Deployment, Problems) {
+	dep, d := config.DefaultDeployment(), newDecoder()
+	doc, err := document.Parse(document.YAML, data)
+	if err != nil {
+		return CautiousDeployment(), ProblemsOf(err)
+	}
+	if tls := doc.Root.Get("tls"); saysSomething(tls) {
+		d.fail(tls.Line, "tls", errors.New("this version of Parley cannot serve TLS; remove it and put a proxy in front"))
+		doc.Root.Take("tls")
+	}
+	d.ignore(doc.Root, "tls", "trusted_proxies", "dashboard", "external_access.servers", "external_access.security",
+		"external_access.hold_seconds", "external_access.rate_limit", "external_access.oauth", "external_access.jwt",
+		"remote_agents", "agent_autonomy", "retention", "egress_allow", "egress_deny", "egress_private")
+	decode(d, "", doc.Root, &dep)
+	d.checkDeployment(&dep)
+	if d.problems.Broken() {
+		return salvage(dep, d.problems), d.problems
+	}
+	return dep, d.problems
+}
+
+// CautiousDeployment stands in for a file that cannot be read. The file may
+// have meant a local model, so no provider is chosen by the keys at hand.
+func CautiousDeployment() config.Deployment {
+	dep := config.DefaultDeployment()
+	dep.Models.Default = offlineModel
+	return dep
+}
+
+// salvage keeps a loopback address, and models with nothing wrong in them.
+func salvage(broken config.Deployment, problems Problems) config.Deployment {
+	sound := func(path string) bool {
+		return !slices.ContainsFunc(problems, func(p Problem) bool { return strings.HasPrefix(p.Path, path) })
+	}
+	dep := CautiousDeployment()
+	if host, _, _ := net.SplitHostPort(broken.Listen); sound("listen") && isLoopback(host) {
+		dep.Listen = broken.Listen
+	}
+	if sound("models") && broken.Models.Default != "" {
+		dep.Models = broken.Models
+	}
+	return dep
+}
+
+func (d *decoder) checkDeployment(dep *config.Deployment) {
+	dep.PublicURL = strings.TrimRight(dep.PublicURL, "/")
+	d.check("listen", checkListen(dep.Listen))
+	d.check("public_url", optional(dep.PublicURL, checkPublicURL(dep.PublicURL)))
+	d.checkModels(dep.Models)
+	d.check("external_access.token_ttl_days", between(dep.ExternalAccess.TokenTTLDays, 1, maxDays))
+	d.checkEach("external_access.allowed_hosts", dep.ExternalAccess.AllowedHosts, checkHost)
+	d.check("approvals.expire_hours", between(dep.Approvals.ExpireHours, 0.0001, 24*maxDays))
+	d.check("approvals.webhook.url", optional(dep.Approvals.Webhook.URL, checkURL(dep.Approvals.Webhook.URL)))
+	d.check("turns.concurrent", between(dep.Turns.Concurrent, 1, 100_000))
+}
+
+func checkPublicURL(address string) error {
+	u, err := parseURL(address)
+	switch {
+	case err != nil:
+		return err
+	case u.Scheme != "https" && !isLoopback(u.Hostname()):
+		return errors.New("must start with https://, since tokens are sent to it; plain http is only for loopback")
+	case u.User != nil || u.Path != "" || strings.ContainsAny(address, "?#"):
+		return errors.New("must be a scheme and a host alone, such as https://agents.example.com")
+	}
+	return nil
+}
+
+func checkHost(host string) error {
+	if !hostName.MatchString(host) && net.ParseIP(host) == nil {
+		return errors.New("must be a host, such as agents.example.com, with no scheme, path or wildcard")
+	}
+	return nil
+}
+
+func (d *decoder) checkModels(models config.Models) {
+	names := slices.Sorted(maps.Keys(models.Providers))
+	for _, name := range names {
+		d.checkProvider(name, models.Providers[name])
+	}
+	known := append(builtInProviders(), names...)
+	d.check("models.default", checkModel(models.Default))
+	if provider, _, _ := strings.Cut(models.Default, ":"); provider != "" && !slices.Contains(known, provider) {
+		d.check("models.default", unknown("provider", provider, known))
+	}
+}
+
+func (d *decoder) checkProvider(name string, p config.Provider) {
+	path := join("models.providers", name)
+	if !providerName.MatchString(name) {
+		d.check(path, errors.New("a provider's name is made of letters, digits, '.', '-' and '_'"))
+	}
+	if !slices.Contains(builtInProviders(), name) && (p.API == "" || p.BaseURL == "") {
+		d.check(path, errors.New("a provider that is not built in needs api and base_url"))
+	}
+	d.check(path+".api", optional(p.API, oneOf(p.API, "openai-chat", "openai-responses", "anthropic", "gemini")))
+	d.check(path+".base_url", optional(p.BaseURL, checkURL(p.BaseURL)))
+	d.check(path+".context_tokens", between(p.ContextTokens, 0, maxTokens))
+	d.check(path+".max_output_tokens", between(p.MaxOutputTokens, 0, maxTokens))
+}
+
+// checkModel admits provider:model, a built-in provider alone, and nothing.
+func checkModel(model string) error {
+	provider, name, _ := strings.Cut(model, ":")
+	if model == "" || slices.Contains(builtInProviders(), model) ||
+		providerName.MatchString(provider) && name != "" && name == strings.TrimSpace(name) {
+		return nil
+	}
+	return fmt.Errorf("%q is not provider:model, such as anthropic:claude-sonnet-5-5", shorten(model))
+}
