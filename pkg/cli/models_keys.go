@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -35,7 +37,7 @@ func (s *stack) login(ctx context.Context, name string) error {
 		return err
 	}
 	if p.GetName() == model.Offline {
-		return fmt.Errorf("offline needs no key; choose it with `parley models use offline`")
+		return errors.New("offline needs no key; choose it with `parley models use offline`")
 	}
 	if p.GetKeyName() == "" {
 		return fmt.Errorf("%s takes no key from the vault; in config.yaml, give it api_key: \"${vault:NAME}\" and log in again", p.GetName())
@@ -49,7 +51,7 @@ func (s *stack) login(ctx context.Context, name string) error {
 	}
 	models, err := s.reportModel(ctx, "")
 	if err == nil && providerOf(models.GetModel()) != p.GetName() {
-		note("To switch, run `parley models use %s:MODEL`.", p.GetName())
+		note("To switch, run `parley models use %s:%s`.", p.GetName(), cmp.Or(p.GetDefaultModel(), "MODEL"))
 	}
 	return err
 }

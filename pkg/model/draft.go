@@ -20,6 +20,7 @@ const (
 	maxReply = 8 << 20
 	// maxStream leaves room for the envelope that comes with every token.
 	maxStream = 64 << 20
+	maxCalls  = 1024
 )
 
 // reader turns one API's events into a draft.
@@ -72,8 +73,8 @@ func (d *draft) read(resp *http.Response, r reader) error {
 		if data = append(data[:0], event.Data...); len(data) == 0 {
 			continue
 		}
-		if err := r.event(data); err != nil || d.ended {
-			return garbled(err)
+		if err := d.take(r, data); err != nil || d.ended {
+			return err
 		}
 	}
 	return d.interrupted(io.ErrUnexpectedEOF)
@@ -85,10 +86,18 @@ func (d *draft) readAtOnce(from io.Reader, r reader) error {
 	if err != nil {
 		return d.interrupted(err)
 	}
-	if err := r.event(data); err != nil || d.whole {
-		return garbled(err)
+	if err := d.take(r, data); err != nil || d.whole {
+		return err
 	}
 	return errorf("sent no reply in this API's form (%s); check the provider's api and base_url", excerpt(string(data)))
+}
+
+func (d *draft) take(r reader, event []byte) error {
+	err := r.event(event)
+	if d.text.Len() > maxReply || len(d.calls) > maxCalls {
+		return tooLarge()
+	}
+	return garbled(err)
 }
 
 func (d *draft) interrupted(err error) error {
@@ -110,7 +119,7 @@ func garbled(err error) error {
 }
 
 func tooLarge() *Error {
-	return errorf("sent a reply of more than %d MiB; set the provider's max_output_tokens in config.yaml", maxReply>>20)
+	return errorf("sent a reply of more than %d MiB or %d calls; set the provider's max_output_tokens in config.yaml", maxReply>>20, maxCalls)
 }
 
 func (d *draft) reply(r reader, origin, sealedOrigin string) (Reply, error) {

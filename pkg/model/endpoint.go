@@ -18,7 +18,7 @@ type Endpoint struct {
 	// Name is provider:model, or "offline".
 	Name string
 	API  string
-	// BaseURL ends with the API's version; a bare host gets the usual one.
+	// BaseURL is what the vendor's own client would be given, or a bare host.
 	BaseURL string
 	Key     string
 	Model   string
@@ -95,6 +95,9 @@ func (p provider) address(ctx context.Context, s Secrets) (*url.URL, error) {
 	u, err := parseAddress(cmp.Or(strings.Trim(text, " \t\r\n\"'"), p.url), p.name == Ollama)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errorf("the provider %s has no usable address; set %s to one such as http://127.0.0.1:8080", p.name, from)
+	}
+	if p.name == Ollama && p.apiAt(u) == OpenAIChat {
+		u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1") + "/v1"
 	}
 	return u, nil
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"errors"
@@ -51,14 +50,18 @@ func (e Endpoint) blame(err error) *Error {
 		known = errorf("could not be asked: %v", err)
 	}
 	blamed := *known
-	if len(e.Key) >= 8 { // shorter ones are placeholders, such as "none"
-		blamed.Message = strings.ReplaceAll(blamed.Message, e.Key, secret.Masked)
-	}
 	if blamed.badKey {
 		blamed.Message += fmt.Sprintf("; set a valid one with `parley models login %s`", e.provider())
 	}
-	blamed.Message = strings.ToValidUTF8(e.Name+" "+blamed.Message, "\uFFFD")
+	blamed.Message = strings.ToValidUTF8(e.Name+" "+e.hideKey(blamed.Message), "\uFFFD")
 	return &blamed
+}
+
+func (e Endpoint) hideKey(text string) string {
+	if len(e.Key) < 8 { // a placeholder, such as "none"
+		return text
+	}
+	return strings.ReplaceAll(text, e.Key, secret.Masked)
 }
 
 // unreachable names the host alone, since the rest of an address can be secret.
@@ -82,10 +85,7 @@ func (e Endpoint) refused(resp *http.Response) *Error {
 		return errorf("redirects to %s://%s%s, and keys are not sent on; if that is right, make it the provider's base_url", to.Scheme, to.Host, to.Path)
 	}
 	data, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
-	if e.Key != "" && len(data) > maxExcerpt { // an excerpt could end inside the key
-		data = bytes.ReplaceAll(data, []byte(e.Key), []byte(secret.Masked))
-	}
-	err := parseFault(data).explain(resp.StatusCode)
+	err := parseFault([]byte(e.hideKey(string(data)))).explain(resp.StatusCode) // before an excerpt can cut it in two
 	err.RetryAfter = cmp.Or(retryAfter(resp.Header), err.RetryAfter)
 	return err
 }

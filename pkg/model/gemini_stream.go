@@ -86,7 +86,7 @@ func (r *geminiReader) endText() {
 func (r *geminiReader) finish(reason string) error {
 	switch reason {
 	case "", "FINISH_REASON_UNSPECIFIED":
-	case "STOP":
+	case "STOP", "FUNCTION_CALL": // the second is from servers that copy this API
 		r.whole = true
 	case "MAX_TOKENS", "CONTINUATION":
 		r.whole, r.truncated = true, true

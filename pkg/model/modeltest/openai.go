@@ -50,6 +50,8 @@ func (m *Message) addContent(content jsontext.Value, prefix string) error {
 			URL string `json:"url"`
 		}
 		switch {
+		case p.Type == "output_text" && prefix == "output_":
+			m.Text += p.Text // its own words, which may be blank
 		case p.Type == prefix+"text":
 			err = cmp.Or(err, m.addText(p.Text))
 		case p.Type == "image_url" && prefix == "" && m.Role == User:

@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -77,7 +78,7 @@ func (s *Server) handler(api string, d dialect) http.HandlerFunc {
 
 func admit(d dialect, r *http.Request, body []byte, req *Request) (scope string, status int, err error) {
 	if d.key(r.Header) != Key {
-		return "", http.StatusUnauthorized, fmt.Errorf("the key is wrong")
+		return "", http.StatusUnauthorized, errors.New("the key is wrong")
 	}
 	if err = d.parse(r, body, req); err == nil {
 		scope, err = req.check()
