@@ -33,9 +33,9 @@ func BenchmarkGenerate(b *testing.B) {
 	client, prompt := model.NewClient(), model.NewPrompt(prose, tools)
 	defer client.Close()
 	for _, api := range modeltest.APIs() {
-		for _, n := range []int{3, 399} {
-			b.Run(fmt.Sprintf("%s/%d", api, n), func(b *testing.B) {
-				req := model.Request{Endpoint: model.Endpoint{API: api, BaseURL: canned(b, 200, replies[api]), Model: "m"}, Prompt: prompt, Messages: history[:n]}
+		for _, req := range []model.Request{{Messages: history[:3]}, {Messages: history[:399]}, {Messages: history[:399], Memo: &model.Memo{}}} {
+			b.Run(fmt.Sprintf("%s/messages=%d/memo=%t", api, len(req.Messages), req.Memo != nil), func(b *testing.B) {
+				req.Prompt, req.Endpoint = prompt, model.Endpoint{API: api, BaseURL: canned(b, 200, replies[api]), Model: "m"}
 				b.ReportAllocs()
 				for b.Loop() {
 					if _, err := client.Generate(b.Context(), req); err != nil {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 )
 
 // body is a request being written: tools, system prompt, messages, settings.
@@ -23,19 +25,17 @@ type body struct {
 	thread uint32
 }
 
-func newBody(req Request) *body {
-	opening := req.Prompt.openings[req.Endpoint.API]()
-	size := len(opening) + 512
-	for _, m := range req.Messages {
+// begin writes what is encoded already, and makes room for the messages that are not.
+func (b *body) begin(encoded []byte, rest []*modelv1.Message) {
+	size := len(encoded) + 512
+	for _, m := range rest {
 		size += 160 + len(m.GetText())*9/8 + len(m.GetRaw())
 		for _, c := range m.GetCalls() {
 			size += 128 + len(c.GetArguments())*5/4
 		}
 	}
-	b := &body{origin: req.Endpoint.origin()}
-	b.Grow(size)
-	b.Write(opening)
-	return b
+	size += size / 4 // with less to spare, the encoder doubles the buffer
+	b.Buffer = *bytes.NewBuffer(append(make([]byte, 0, size), encoded...))
 }
 
 // separate writes a comma unless a list or an object has just been opened.

@@ -23,6 +23,8 @@ type Request struct {
 	Reasoning string
 	// OnText, if set, is given the text as it comes, on the caller's goroutine.
 	OnText func(string)
+	// Memo, if set, is the one given with the thread's last request.
+	Memo *Memo
 }
 
 // Reply is a model's answer. It may hold neither text nor calls.
@@ -106,8 +108,7 @@ func (c *Client) generate(ctx context.Context, req Request) (Reply, error) {
 		return Reply{}, errorf("is not set up; in config.yaml give it a base_url, and an api: openai-chat, openai-responses, anthropic or gemini")
 	}
 	a.locate(address, e.Model)
-	b := newBody(req)
-	b.history(a, req.Messages)
+	b := writeHistory(a, req)
 	sealed := b.seal()
 	if err := b.finish(a.settings(req, address, b)); err != nil {
 		return Reply{}, err

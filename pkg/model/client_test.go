@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -158,10 +159,23 @@ func TestAnyHistoryIsAcceptable(t *testing.T) {
 				scripted.Truncated = scripted.Truncated || call.Arguments == `{"a":` && c.req.Endpoint.API == model.Gemini
 				scripted.Calls = append(scripted.Calls, call)
 			}
+			c.sameWithoutMemo()
 			c.step(scripted)
 		}
 	}
-	equal(t, "requests", c.fake.Count(), 240)
+	equal(t, "requests", c.fake.Count(), 3*240)
+}
+
+func (c *conversation) sameWithoutMemo() {
+	var seen []modeltest.Request
+	for _, memo := range []*model.Memo{nil, c.req.Memo} {
+		c.req.Memo = memo
+		seen = append(seen, c.seen())
+		c.req.Messages = c.req.Messages[:len(c.req.Messages)-1]
+	}
+	if !reflect.DeepEqual(seen[0], seen[1]) {
+		c.Fatalf("a memo changed the request from\n%v\nto\n%v", seen[0], seen[1])
+	}
 }
 
 func TestFailures(t *testing.T) {

@@ -31,6 +31,7 @@ func converse(t *testing.T, api string) *conversation {
 	c.fake = modeltest.New(t, func(modeltest.Request) modeltest.Reply { return <-c.next })
 	c.req.Prompt = model.NewPrompt("Be brief.", []*modelv1.Tool{{Name: "read", Schema: []byte(`{"type":"object"}`)}, {Name: "write"}})
 	c.req.OnText = func(text string) { c.streamed.WriteString(text) }
+	c.req.Memo = &model.Memo{}
 	c.use(api)
 	return c
 }

@@ -57,7 +57,7 @@ func report(results []*modelv1.Message) string {
 	var all content
 	for _, r := range results {
 		var c content
-		c.add(r, "(no text)")
+		c.add(r)
 		if len(c.images) > 0 {
 			c.say(fmt.Sprintf("(%d image(s))", len(c.images)))
 		}

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
@@ -57,9 +56,9 @@ const maxImage = 5 << 20 / 4 * 3
 
 // add appends a message. An image that a provider would refuse becomes a note,
 // for it would be refused again in every later turn of the thread.
-func (c *content) add(m *modelv1.Message, ifBlank string) {
+func (c *content) add(m *modelv1.Message) {
 	if blank(m.GetText()) {
-		c.say(ifBlank)
+		c.say("(no text)")
 	} else {
 		c.say(m.GetText())
 	}
@@ -119,77 +118,4 @@ func (in input) withResultImages() content {
 	}
 	all.images = append(all.images, in.user.images...)
 	return all
-}
-
-// transcript writes messages in the shape that every API wants: no empty reply,
-// and one input between replies.
-type transcript struct {
-	*body
-	api     api
-	pending input
-	// asked and sent are the last reply's calls, as stored and as written.
-	asked []*modelv1.ToolCall
-	sent  []call
-	calls int
-}
-
-func (b *body) history(a api, messages []*modelv1.Message) {
-	t := transcript{body: b, api: a}
-	for _, m := range messages {
-		switch m.GetRole() {
-		case modelv1.Role_ROLE_ASSISTANT:
-			t.reply(m)
-		case modelv1.Role_ROLE_TOOL:
-			t.result(m)
-		default:
-			t.pending.user.add(m, "(no text)")
-		}
-	}
-	t.flush()
-}
-
-func (t *transcript) result(m *modelv1.Message) {
-	r := result{call: call{id: m.GetCallId(), name: m.GetTool()}, failed: m.GetIsError()}
-	r.place = slices.IndexFunc(t.asked, func(c *modelv1.ToolCall) bool { return c.GetId() == m.GetCallId() })
-	if r.place >= 0 {
-		r.call = t.sent[r.place]
-	}
-	r.add(m, "(no text)")
-	t.pending.results = append(t.pending.results, r)
-}
-
-func (t *transcript) flush() {
-	if len(t.pending.results) == 0 && t.pending.user.text == "" {
-		return
-	}
-	slices.SortStableFunc(t.pending.results, func(a, b result) int { return cmp.Compare(a.place, b.place) })
-	t.api.input(t.body, t.pending)
-	t.pending = input{results: t.pending.results[:0]}
-	if t.thread == 0 {
-		t.thread = t.checksum()
-	}
-}
-
-func (t *transcript) reply(m *modelv1.Message) {
-	text := m.GetText()
-	if blank(text) {
-		if text = ""; len(m.GetCalls()) == 0 {
-			return
-		}
-	}
-	t.flush()
-	own := strings.HasPrefix(m.GetOrigin(), t.origin)
-	t.asked, t.sent = m.GetCalls(), t.sent[:0]
-	for _, c := range t.asked {
-		id := c.GetId()
-		if t.calls++; !own { // another model's ids may be too long, odd or repeated for this one
-			id = fmt.Sprintf("%s%06d", madeID, t.calls)
-		}
-		t.sent = append(t.sent, acceptable(id, c))
-	}
-	if own && len(m.GetRaw()) > len("[]") && (m.GetOrigin() == t.origin || m.GetOrigin() == t.seal()) {
-		t.splice(m.GetRaw())
-	} else {
-		t.api.output(t.body, text, t.sent)
-	}
 }
