@@ -104,7 +104,7 @@ func (h *httpTransport) negotiateSSE(ctx context.Context) (*terms, error) {
 	ready := make(chan error, 1)
 	ev := &events{s: h.s, endpoint: func(address string) error {
 		endpoint, err := h.address.Parse(address)
-		if err != nil || !sameOrigin(endpoint, h.address) {
+		if err != nil || !SameOrigin(endpoint, h.address) {
 			return errors.New("the server names another origin for its messages, to which nothing is sent; check its public address")
 		}
 		if endpoint.User = h.address.User; h.endpoint.Swap(endpoint) == nil {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -54,7 +53,7 @@ func newHTTPTransport(s *Session, address *url.URL, remote Remote) *httpTranspor
 // checkRedirect follows only redirects that keep the origin and the method.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
-	if sameOrigin(next.URL, first.URL) && next.Method == first.Method && len(via) <= maxRedirects {
+	if SameOrigin(next.URL, first.URL) && next.Method == first.Method && len(via) <= maxRedirects {
 		return nil
 	}
 	err := fmt.Errorf("the server redirects to %s://%s%s; if that is right, make it the server's url", next.URL.Scheme, next.URL.Host, next.URL.EscapedPath())
@@ -64,7 +63,8 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return NotSent(err)
 }
 
-func sameOrigin(a, b *url.URL) bool {
+// SameOrigin reports whether two addresses share scheme, host and port.
+func SameOrigin(a, b *url.URL) bool {
 	host := func(u *url.URL) string {
 		return strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
 	}
@@ -128,18 +128,14 @@ func (h *httpTransport) start(_ context.Context, x *exchange, body []byte) error
 
 // post sends a request and reads its response.
 func (h *httpTransport) post(ctx context.Context, x *exchange, body []byte) error {
-	var dialled, connected atomic.Bool
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { dialled.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	})
-	req := h.newRequest(traced, http.MethodPost, x.terms, body)
+	var d delivery
+	req := d.track(h.newRequest(ctx, http.MethodPost, x.terms, body))
 	if x.terms.stateless() {
 		h.s.describe(req.Header, &x.request)
 	}
 	resp, err := h.do(req, x)
 	switch {
-	case err != nil && dialled.Load() && !connected.Load():
+	case err != nil && d.neverConnected():
 		return NotSent(err)
 	case err != nil:
 		return h.checkSession(ctx, x, err)
