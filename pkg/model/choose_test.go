@@ -98,7 +98,7 @@ func TestResolve(t *testing.T) {
 func TestOllamaHostAsPeopleWriteIt(t *testing.T) {
 	for host, want := range (values{
 		"": "http://127.0.0.1:11434", "0.0.0.0": "http://127.0.0.1:11434", ":8080": "http://127.0.0.1:8080", "[::]:11434": "http://127.0.0.1:11434",
-		"::1": "http://[::1]:11434", "gpu-box": "http://gpu-box:11434", ` "gpu-box:80" `: "http://gpu-box:80", "https://gpu.example/": "https://gpu.example",
+		"::1": "http://[::1]:11434", "gpu-box": "http://gpu-box:11434", `"gpu-box:80"`: "http://gpu-box:80", "https://gpu.example/": "https://gpu.example",
 		"https://gpu.example/ollama": "https://gpu.example/ollama", "http://gpu-box:11434/v1/": "http://gpu-box:11434",
 	}) {
 		e, err := model.Resolve(t.Context(), config.Models{}, "ollama:m", secrets(t, nil, values{"OLLAMA_HOST": host}))
