@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +50,10 @@ func (s *stack) login(ctx context.Context, name string) error {
 	}
 	models, err := s.reportModel(ctx, "")
 	if err == nil && providerOf(models.GetModel()) != p.GetName() {
-		note("To switch, run `parley models use %s:%s`.", p.GetName(), cmp.Or(p.GetDefaultModel(), "MODEL"))
+		if name = p.GetName(); p.GetDefaultModel() == "" && name != model.Ollama {
+			name += ":MODEL"
+		}
+		note("To switch, run `parley models use %s`.", name)
 	}
 	return err
 }
@@ -101,12 +103,12 @@ func (s *stack) explainModel(ctx context.Context, agent string) error {
 	if err != nil {
 		return err
 	}
-	// A key is worth a question only if there is no working model without it.
-	useless := models.GetAutomatic() && models.GetModel() == model.Offline
 	keys := slices.DeleteFunc(shellKeys(models), func(p *runtimev1.Provider) bool {
 		return !models.GetAutomatic() && p.GetName() != providerOf(models.GetModel())
 	})
-	if len(keys) > 0 && (useless || !models.GetAutomatic()) && canAsk() {
+	// A key is worth a question only if there is no working model without it.
+	stuck := !models.GetAutomatic() || models.GetModel() == model.Offline
+	if len(keys) > 0 && stuck && canAsk() {
 		p := keys[0]
 		if agree(ctx, p.GetKeyName()+" is exported in this shell, but Parley was started without it. Put it in the vault?") {
 			if err := s.storeKey(ctx, p, exportedKey(p)); err != nil {
