@@ -2,7 +2,7 @@ version: "2"
 run:
   timeout: 15m
   allow-serial-runners: true
-  build-tags: [long, interop, containers]
+  build-tags: [long, interop, containers, bench]
 linters:
   default: standard
   enable:

@@ -1,5 +1,4 @@
 version: v2
-clean: true
 managed:
   enabled: true
   disable:

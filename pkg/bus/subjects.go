@@ -13,7 +13,7 @@ const (
 	// ApprovalRequested and ApprovalDecided carry registry.v1.ApprovalEvent.
 	ApprovalRequested = "parley.approval.requested"
 	ApprovalDecided   = "parley.approval.decided"
-	// ThreadInterrupted carries the key of a thread whose worker should read it again.
+	// ThreadInterrupted carries thread.v1.Interrupt.
 	ThreadInterrupted = "parley.turn.interrupted"
 	// CallsTable holds registry.v1.Record. The gate writes it; the runtime wakes turns from it.
 	CallsTable = "calls"

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parley-agents/parley/pkg/confine"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 )
@@ -24,6 +25,7 @@ var errReported = errors.New("failed")
 
 // Main runs the command line and returns its exit code.
 func Main(services []service.Spec) int {
+	confine.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
@@ -56,6 +58,17 @@ func rootCommand(services []service.Spec) *cobra.Command {
 		statusCommand(),
 		serveCommand(services),
 		certsCommand(services),
+		askCommand(),
+		threadsCommand(),
+		toolsCommand(),
+		approvalsCommand(),
+		agentsCommand(),
+		doorsCommand(),
+		modelsCommand(),
+		mcpCommand(),
+		vaultCommand(),
+		tokensCommand(),
+		auditCommand(),
 	)
 	return root
 }

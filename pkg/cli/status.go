@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
 )
 
 type serviceRow struct {
@@ -16,10 +19,11 @@ type serviceRow struct {
 }
 
 type statusReport struct {
-	URL      string       `json:"url"`
-	Started  time.Time    `json:"started"`
-	Services []serviceRow `json:"services"`
-	Problems []string     `json:"problems"`
+	URL         string       `json:"url"`
+	Started     time.Time    `json:"started"`
+	Services    []serviceRow `json:"services"`
+	Problems    []string     `json:"problems"`
+	Confinement string       `json:"confinement_warning,omitempty"`
 }
 
 func statusCommand() *cobra.Command {
@@ -34,6 +38,13 @@ func statusCommand() *cobra.Command {
 		report := statusReport{URL: s.status.GetPublicUrl(), Started: timeOf(s.status.GetStarted()), Problems: s.status.GetProblems()}
 		for _, service := range s.status.GetServices() {
 			report.Services = append(report.Services, serviceRow{service.GetName(), service.GetError() == "", service.GetError()})
+		}
+		if !slices.ContainsFunc(report.Services, func(r serviceRow) bool { return r.Name == rpc.MCPHost && !r.Ready }) {
+			servers, err := mcphostv1.NewHostServiceClient(s).ListServers(cmd.Context(), &mcphostv1.ListServersRequest{})
+			if err != nil {
+				return err
+			}
+			report.Confinement = servers.GetConfinementWarning()
 		}
 		if *asJSON {
 			err = printJSON(report)
@@ -56,6 +67,9 @@ func (r statusReport) print() error {
 	}.print(r.Services, false)
 	for _, problem := range r.Problems {
 		fmt.Println("\nProblem:", printable(problem))
+	}
+	if r.Confinement != "" {
+		fmt.Println("\nWarning:", r.Confinement)
 	}
 	return err
 }

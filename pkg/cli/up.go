@@ -11,8 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/home"
 	"github.com/parley-agents/parley/pkg/logging"
+	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/secret"
 	"github.com/parley-agents/parley/pkg/service"
 )
@@ -91,6 +93,9 @@ func greet(ctx context.Context, dir home.Dir, url string) {
 	if s, err := dial(ctx, url, string(token), dir); err == nil {
 		defer s.Close()
 		s.warn()
+		if err := s.explainModel(ctx, config.DefaultAgent); err != nil {
+			note("warning: %s", rpc.Message(err))
+		}
 	}
 }
 

@@ -123,7 +123,7 @@ var access = byMethod(
 
 func byMethod(grants ...grant) map[string][]grant {
 	table := map[string][]grant{}
-	for _, g := range grants {
+	for _, g := range slices.Concat(grants, configGrants, auditGrants, mcphostGrants) {
 		for _, method := range g.methods {
 			table[method] = append(table[method], g)
 		}

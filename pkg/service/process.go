@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
@@ -86,7 +87,11 @@ type Split struct {
 
 // RunOne runs one service against a NATS server, until ctx ends.
 func (p Process) RunOne(ctx context.Context, spec Spec, split Split) error {
-	id, err := identity.Load(split.Credentials, spec.Name)
+	credentials, err := filepath.Abs(split.Credentials)
+	if err != nil {
+		return err
+	}
+	id, err := identity.Load(credentials, spec.Name)
 	if err != nil {
 		return err
 	}
@@ -98,5 +103,7 @@ func (p Process) RunOne(ctx context.Context, spec Spec, split Split) error {
 	defer conn.Close()
 	node := rpc.NewRemote(spec.Name, split.Address, id.TLS(), conn, log)
 	defer node.Close()
-	return newInstance(spec, p.deps(log, conn, node), p.Mask).run(ctx)
+	deps := p.deps(log, conn, node)
+	deps.Private = []string{credentials}
+	return newInstance(spec, deps, p.Mask).run(ctx)
 }

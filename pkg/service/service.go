@@ -32,6 +32,8 @@ type Deps struct {
 	Config  *config.Live
 	Audit   *auditlog.Writer
 	Secrets *secret.Resolver
+	// Private lists the files and folders outside Home that no child may see.
+	Private []string
 	// Services names every service of the deployment.
 	Services []string
 	// Listening is told the address at which the gateway can be reached.

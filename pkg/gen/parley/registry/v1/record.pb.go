@@ -109,9 +109,10 @@ type Record struct {
 	// The rendered name, for display.
 	Name   string     `protobuf:"bytes,6,opt,name=name,proto3" json:"name,omitempty"`
 	Effect v11.Effect `protobuf:"varint,7,opt,name=effect,proto3,enum=parley.tool.v1.Effect" json:"effect,omitempty"`
-	// A digest of the tool's definition, and one of its input schema alone.
-	Definition string                 `protobuf:"bytes,8,opt,name=definition,proto3" json:"definition,omitempty"`
-	Schema     string                 `protobuf:"bytes,9,opt,name=schema,proto3" json:"schema,omitempty"`
+	// A digest of the tool's definition.
+	Definition string `protobuf:"bytes,8,opt,name=definition,proto3" json:"definition,omitempty"`
+	// It is a read, or its provider recognises it, so it may be sent again unasked.
+	Repeatable bool                   `protobuf:"varint,9,opt,name=repeatable,proto3" json:"repeatable,omitempty"`
 	Arguments  []byte                 `protobuf:"bytes,10,opt,name=arguments,proto3" json:"arguments,omitempty"`
 	Created    *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=created,proto3" json:"created,omitempty"`
 	// When a wait for a person ends by itself.
@@ -127,7 +128,7 @@ type Record struct {
 	Question *v11.Question `protobuf:"bytes,17,opt,name=question,proto3" json:"question,omitempty"`
 	Answer   *v11.Answer   `protobuf:"bytes,18,opt,name=answer,proto3" json:"answer,omitempty"`
 	Result   *v11.Result   `protobuf:"bytes,19,opt,name=result,proto3" json:"result,omitempty"`
-	// A turn may be parked on it, and is woken when it can go on.
+	// It has had to wait, so its thread is woken whenever it can go on.
 	Awaited       bool `protobuf:"varint,20,opt,name=awaited,proto3" json:"awaited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -219,11 +220,11 @@ func (x *Record) GetDefinition() string {
 	return ""
 }
 
-func (x *Record) GetSchema() string {
+func (x *Record) GetRepeatable() bool {
 	if x != nil {
-		return x.Schema
+		return x.Repeatable
 	}
-	return ""
+	return false
 }
 
 func (x *Record) GetArguments() []byte {
@@ -488,11 +489,11 @@ func (x *Pins) GetTools() map[string]*Pin {
 }
 
 type Pin struct {
-	state          protoimpl.MessageState `protogen:"open.v1"`
-	Definition     []byte                 `protobuf:"bytes,1,opt,name=definition,proto3" json:"definition,omitempty"`
-	ClaimsReadOnly bool                   `protobuf:"varint,2,opt,name=claims_read_only,json=claimsReadOnly,proto3" json:"claims_read_only,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its description, schemas and annotations, as JSON with sorted keys.
+	Definition []byte `protobuf:"bytes,1,opt,name=definition,proto3" json:"definition,omitempty"`
 	// The digest of the last differing definition that was audited.
-	Reported      string `protobuf:"bytes,3,opt,name=reported,proto3" json:"reported,omitempty"`
+	Reported      string `protobuf:"bytes,2,opt,name=reported,proto3" json:"reported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -534,13 +535,6 @@ func (x *Pin) GetDefinition() []byte {
 	return nil
 }
 
-func (x *Pin) GetClaimsReadOnly() bool {
-	if x != nil {
-		return x.ClaimsReadOnly
-	}
-	return false
-}
-
 func (x *Pin) GetReported() string {
 	if x != nil {
 		return x.Reported
@@ -552,7 +546,7 @@ var File_parley_registry_v1_record_proto protoreflect.FileDescriptor
 
 const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1fparley/registry/v1/record.proto\x12\x12parley.registry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\xf1\x05\n" +
+	"\x1fparley/registry/v1/record.proto\x12\x12parley.registry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\xf9\x05\n" +
 	"\x06Record\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x19.parley.registry.v1.StateR\x05state\x120\n" +
@@ -563,8 +557,10 @@ const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\x06effect\x18\a \x01(\x0e2\x16.parley.tool.v1.EffectR\x06effect\x12\x1e\n" +
 	"\n" +
 	"definition\x18\b \x01(\tR\n" +
-	"definition\x12\x16\n" +
-	"\x06schema\x18\t \x01(\tR\x06schema\x12\x1c\n" +
+	"definition\x12\x1e\n" +
+	"\n" +
+	"repeatable\x18\t \x01(\bR\n" +
+	"repeatable\x12\x1c\n" +
 	"\targuments\x18\n" +
 	" \x01(\fR\targuments\x124\n" +
 	"\acreated\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
@@ -602,13 +598,12 @@ const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"ToolsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
-	"\x05value\x18\x02 \x01(\v2\x17.parley.registry.v1.PinR\x05value:\x028\x01\"k\n" +
+	"\x05value\x18\x02 \x01(\v2\x17.parley.registry.v1.PinR\x05value:\x028\x01\"A\n" +
 	"\x03Pin\x12\x1e\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\fR\n" +
-	"definition\x12(\n" +
-	"\x10claims_read_only\x18\x02 \x01(\bR\x0eclaimsReadOnly\x12\x1a\n" +
-	"\breported\x18\x03 \x01(\tR\breported*\xb2\x01\n" +
+	"definition\x12\x1a\n" +
+	"\breported\x18\x02 \x01(\tR\breported*\xb2\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_WAITING\x10\x01\x12\x12\n" +

@@ -921,9 +921,8 @@ func (x *ListApprovalsRequest) GetCaller() *v1.Caller {
 }
 
 type ListApprovalsResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Oldest first.
-	Records       []*Record `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Record        *Record                `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -958,9 +957,9 @@ func (*ListApprovalsResponse) Descriptor() ([]byte, []int) {
 	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{13}
 }
 
-func (x *ListApprovalsResponse) GetRecords() []*Record {
+func (x *ListApprovalsResponse) GetRecord() *Record {
 	if x != nil {
-		return x.Records
+		return x.Record
 	}
 	return nil
 }
@@ -1476,9 +1475,9 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\x12AcceptToolResponse\x125\n" +
 	"\x05tools\x18\x01 \x03(\v2\x1f.parley.registry.v1.CatalogToolR\x05tools\"H\n" +
 	"\x14ListApprovalsRequest\x120\n" +
-	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"M\n" +
-	"\x15ListApprovalsResponse\x124\n" +
-	"\arecords\x18\x01 \x03(\v2\x1a.parley.registry.v1.RecordR\arecords\"\xf5\x01\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"K\n" +
+	"\x15ListApprovalsResponse\x122\n" +
+	"\x06record\x18\x01 \x01(\v2\x1a.parley.registry.v1.RecordR\x06record\"\xf5\x01\n" +
 	"\rDecideRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x128\n" +
@@ -1523,9 +1522,9 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"CancelCall\x12%.parley.registry.v1.CancelCallRequest\x1a&.parley.registry.v1.CancelCallResponse\x12a\n" +
 	"\fCompleteCall\x12'.parley.registry.v1.CompleteCallRequest\x1a(.parley.registry.v1.CompleteCallResponse\x12[\n" +
 	"\n" +
-	"AcceptTool\x12%.parley.registry.v1.AcceptToolRequest\x1a&.parley.registry.v1.AcceptToolResponse2\xff\x02\n" +
-	"\x0fApprovalService\x12d\n" +
-	"\rListApprovals\x12(.parley.registry.v1.ListApprovalsRequest\x1a).parley.registry.v1.ListApprovalsResponse\x12O\n" +
+	"AcceptTool\x12%.parley.registry.v1.AcceptToolRequest\x1a&.parley.registry.v1.AcceptToolResponse2\x81\x03\n" +
+	"\x0fApprovalService\x12f\n" +
+	"\rListApprovals\x12(.parley.registry.v1.ListApprovalsRequest\x1a).parley.registry.v1.ListApprovalsResponse0\x01\x12O\n" +
 	"\x06Decide\x12!.parley.registry.v1.DecideRequest\x1a\".parley.registry.v1.DecideResponse\x12X\n" +
 	"\tListRules\x12$.parley.registry.v1.ListRulesRequest\x1a%.parley.registry.v1.ListRulesResponse\x12[\n" +
 	"\n" +
@@ -1598,7 +1597,7 @@ var file_parley_registry_v1_registry_proto_depIdxs = []int32{
 	23, // 13: parley.registry.v1.AcceptToolRequest.caller:type_name -> parley.caller.v1.Caller
 	3,  // 14: parley.registry.v1.AcceptToolResponse.tools:type_name -> parley.registry.v1.CatalogTool
 	23, // 15: parley.registry.v1.ListApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
-	31, // 16: parley.registry.v1.ListApprovalsResponse.records:type_name -> parley.registry.v1.Record
+	31, // 16: parley.registry.v1.ListApprovalsResponse.record:type_name -> parley.registry.v1.Record
 	23, // 17: parley.registry.v1.DecideRequest.caller:type_name -> parley.caller.v1.Caller
 	0,  // 18: parley.registry.v1.DecideRequest.decision:type_name -> parley.registry.v1.Decision
 	16, // 19: parley.registry.v1.DecideRequest.remember:type_name -> parley.registry.v1.Remember

@@ -303,7 +303,8 @@ const (
 //
 // ApprovalService is the inbox of calls that wait for a person.
 type ApprovalServiceClient interface {
-	ListApprovals(ctx context.Context, in *ListApprovalsRequest, opts ...grpc.CallOption) (*ListApprovalsResponse, error)
+	// ListApprovals sends the oldest first.
+	ListApprovals(ctx context.Context, in *ListApprovalsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListApprovalsResponse], error)
 	Decide(ctx context.Context, in *DecideRequest, opts ...grpc.CallOption) (*DecideResponse, error)
 	ListRules(ctx context.Context, in *ListRulesRequest, opts ...grpc.CallOption) (*ListRulesResponse, error)
 	ForgetRule(ctx context.Context, in *ForgetRuleRequest, opts ...grpc.CallOption) (*ForgetRuleResponse, error)
@@ -317,15 +318,24 @@ func NewApprovalServiceClient(cc grpc.ClientConnInterface) ApprovalServiceClient
 	return &approvalServiceClient{cc}
 }
 
-func (c *approvalServiceClient) ListApprovals(ctx context.Context, in *ListApprovalsRequest, opts ...grpc.CallOption) (*ListApprovalsResponse, error) {
+func (c *approvalServiceClient) ListApprovals(ctx context.Context, in *ListApprovalsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListApprovalsResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(ListApprovalsResponse)
-	err := c.cc.Invoke(ctx, ApprovalService_ListApprovals_FullMethodName, in, out, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ApprovalService_ServiceDesc.Streams[0], ApprovalService_ListApprovals_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
-	return out, nil
+	x := &grpc.GenericClientStream[ListApprovalsRequest, ListApprovalsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
 }
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApprovalService_ListApprovalsClient = grpc.ServerStreamingClient[ListApprovalsResponse]
 
 func (c *approvalServiceClient) Decide(ctx context.Context, in *DecideRequest, opts ...grpc.CallOption) (*DecideResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -363,7 +373,8 @@ func (c *approvalServiceClient) ForgetRule(ctx context.Context, in *ForgetRuleRe
 //
 // ApprovalService is the inbox of calls that wait for a person.
 type ApprovalServiceServer interface {
-	ListApprovals(context.Context, *ListApprovalsRequest) (*ListApprovalsResponse, error)
+	// ListApprovals sends the oldest first.
+	ListApprovals(*ListApprovalsRequest, grpc.ServerStreamingServer[ListApprovalsResponse]) error
 	Decide(context.Context, *DecideRequest) (*DecideResponse, error)
 	ListRules(context.Context, *ListRulesRequest) (*ListRulesResponse, error)
 	ForgetRule(context.Context, *ForgetRuleRequest) (*ForgetRuleResponse, error)
@@ -377,8 +388,8 @@ type ApprovalServiceServer interface {
 // pointer dereference when methods are called.
 type UnimplementedApprovalServiceServer struct{}
 
-func (UnimplementedApprovalServiceServer) ListApprovals(context.Context, *ListApprovalsRequest) (*ListApprovalsResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method ListApprovals not implemented")
+func (UnimplementedApprovalServiceServer) ListApprovals(*ListApprovalsRequest, grpc.ServerStreamingServer[ListApprovalsResponse]) error {
+	return status.Error(codes.Unimplemented, "method ListApprovals not implemented")
 }
 func (UnimplementedApprovalServiceServer) Decide(context.Context, *DecideRequest) (*DecideResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Decide not implemented")
@@ -410,23 +421,16 @@ func RegisterApprovalServiceServer(s grpc.ServiceRegistrar, srv ApprovalServiceS
 	s.RegisterService(&ApprovalService_ServiceDesc, srv)
 }
 
-func _ApprovalService_ListApprovals_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(ListApprovalsRequest)
-	if err := dec(in); err != nil {
-		return nil, err
+func _ApprovalService_ListApprovals_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ListApprovalsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
 	}
-	if interceptor == nil {
-		return srv.(ApprovalServiceServer).ListApprovals(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: ApprovalService_ListApprovals_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(ApprovalServiceServer).ListApprovals(ctx, req.(*ListApprovalsRequest))
-	}
-	return interceptor(ctx, in, info, handler)
+	return srv.(ApprovalServiceServer).ListApprovals(m, &grpc.GenericServerStream[ListApprovalsRequest, ListApprovalsResponse]{ServerStream: stream})
 }
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApprovalService_ListApprovalsServer = grpc.ServerStreamingServer[ListApprovalsResponse]
 
 func _ApprovalService_Decide_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DecideRequest)
@@ -490,10 +494,6 @@ var ApprovalService_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*ApprovalServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
-			MethodName: "ListApprovals",
-			Handler:    _ApprovalService_ListApprovals_Handler,
-		},
-		{
 			MethodName: "Decide",
 			Handler:    _ApprovalService_Decide_Handler,
 		},
@@ -506,6 +506,12 @@ var ApprovalService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _ApprovalService_ForgetRule_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "ListApprovals",
+			Handler:       _ApprovalService_ListApprovals_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "parley/registry/v1/registry.proto",
 }

@@ -367,7 +367,8 @@ func (*Wake) Descriptor() ([]byte, []int) {
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Turn  uint64                 `protobuf:"varint,1,opt,name=turn,proto3" json:"turn,omitempty"`
-	// The input whose unacknowledged delivery the worker holds.
+	// The input whose unacknowledged delivery the worker holds, or 0 if the
+	// worker leaves the thread with this entry.
 	Lease uint64 `protobuf:"varint,2,opt,name=lease,proto3" json:"lease,omitempty"`
 	// The last message of the thread that the worker had read.
 	Seen uint64 `protobuf:"varint,3,opt,name=seen,proto3" json:"seen,omitempty"`
@@ -891,9 +892,12 @@ func (x *Parked) GetAsked() uint64 {
 
 // Compacted replaces, for the model alone, everything before it.
 type Compacted struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Summary       string                 `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
-	Usage         *v11.Usage             `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Summary string                 `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	Usage   *v11.Usage             `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
+	// The turns that were unfinished. A reader that starts from the base cannot
+	// otherwise tell a repeated request from a new one.
+	Turns         []uint64 `protobuf:"varint,3,rep,packed,name=turns,proto3" json:"turns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -938,6 +942,13 @@ func (x *Compacted) GetSummary() string {
 func (x *Compacted) GetUsage() *v11.Usage {
 	if x != nil {
 		return x.Usage
+	}
+	return nil
+}
+
+func (x *Compacted) GetTurns() []uint64 {
+	if x != nil {
+		return x.Turns
 	}
 	return nil
 }
@@ -1140,6 +1151,67 @@ func (*Live_Progress) isLive_Kind() {}
 
 func (*Live_Retry) isLive_Kind() {}
 
+// Interrupt is the event that a cancel is in a thread's inbox.
+type Interrupt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ThreadKey     string                 `protobuf:"bytes,1,opt,name=thread_key,json=threadKey,proto3" json:"thread_key,omitempty"`
+	Sequence      uint64                 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Cancel        *Cancel                `protobuf:"bytes,3,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interrupt) Reset() {
+	*x = Interrupt{}
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interrupt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interrupt) ProtoMessage() {}
+
+func (x *Interrupt) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interrupt.ProtoReflect.Descriptor instead.
+func (*Interrupt) Descriptor() ([]byte, []int) {
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Interrupt) GetThreadKey() string {
+	if x != nil {
+		return x.ThreadKey
+	}
+	return ""
+}
+
+func (x *Interrupt) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *Interrupt) GetCancel() *Cancel {
+	if x != nil {
+		return x.Cancel
+	}
+	return nil
+}
+
 // Spent is the stored count of one budget's tokens on one day.
 type Spent struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1151,7 +1223,7 @@ type Spent struct {
 
 func (x *Spent) Reset() {
 	*x = Spent{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1235,7 @@ func (x *Spent) String() string {
 func (*Spent) ProtoMessage() {}
 
 func (x *Spent) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1248,7 @@ func (x *Spent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spent.ProtoReflect.Descriptor instead.
 func (*Spent) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{15}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Spent) GetDay() string {
@@ -1248,10 +1320,11 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x06stored\x18\x03 \x01(\tR\x06stored\"N\n" +
 	"\x06Parked\x12.\n" +
 	"\x05waits\x18\x01 \x03(\v2\x18.parley.registry.v1.WaitR\x05waits\x12\x14\n" +
-	"\x05asked\x18\x02 \x01(\x04R\x05asked\"S\n" +
+	"\x05asked\x18\x02 \x01(\x04R\x05asked\"i\n" +
 	"\tCompacted\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12,\n" +
-	"\x05usage\x18\x02 \x01(\v2\x16.parley.model.v1.UsageR\x05usage\"P\n" +
+	"\x05usage\x18\x02 \x01(\v2\x16.parley.model.v1.UsageR\x05usage\x12\x14\n" +
+	"\x05turns\x18\x03 \x03(\x04R\x05turns\"P\n" +
 	"\x05Ended\x123\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x19.parley.thread.v1.OutcomeR\aoutcome\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\v\n" +
@@ -1261,7 +1334,12 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x126\n" +
 	"\bprogress\x18\x03 \x01(\v2\x18.parley.tool.v1.ProgressH\x00R\bprogress\x12\x16\n" +
 	"\x05retry\x18\x04 \x01(\tH\x00R\x05retryB\x06\n" +
-	"\x04kind\"1\n" +
+	"\x04kind\"x\n" +
+	"\tInterrupt\x12\x1d\n" +
+	"\n" +
+	"thread_key\x18\x01 \x01(\tR\tthreadKey\x12\x1a\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\x120\n" +
+	"\x06cancel\x18\x03 \x01(\v2\x18.parley.thread.v1.CancelR\x06cancel\"1\n" +
 	"\x05Spent\x12\x10\n" +
 	"\x03day\x18\x01 \x01(\tR\x03day\x12\x16\n" +
 	"\x06tokens\x18\x02 \x01(\x03R\x06tokens*_\n" +
@@ -1285,7 +1363,7 @@ func file_parley_thread_v1_thread_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_thread_v1_thread_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_thread_v1_thread_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_parley_thread_v1_thread_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_parley_thread_v1_thread_proto_goTypes = []any{
 	(Outcome)(0),                // 0: parley.thread.v1.Outcome
 	(*Input)(nil),               // 1: parley.thread.v1.Input
@@ -1303,23 +1381,24 @@ var file_parley_thread_v1_thread_proto_goTypes = []any{
 	(*Ended)(nil),               // 13: parley.thread.v1.Ended
 	(*Delivered)(nil),           // 14: parley.thread.v1.Delivered
 	(*Live)(nil),                // 15: parley.thread.v1.Live
-	(*Spent)(nil),               // 16: parley.thread.v1.Spent
-	(*v1.Caller)(nil),           // 17: parley.caller.v1.Caller
-	(*v11.Image)(nil),           // 18: parley.model.v1.Image
-	(*durationpb.Duration)(nil), // 19: google.protobuf.Duration
-	(*v11.Tool)(nil),            // 20: parley.model.v1.Tool
-	(*v11.Message)(nil),         // 21: parley.model.v1.Message
-	(*v11.Usage)(nil),           // 22: parley.model.v1.Usage
-	(*v12.Wait)(nil),            // 23: parley.registry.v1.Wait
-	(*v13.Progress)(nil),        // 24: parley.tool.v1.Progress
+	(*Interrupt)(nil),           // 16: parley.thread.v1.Interrupt
+	(*Spent)(nil),               // 17: parley.thread.v1.Spent
+	(*v1.Caller)(nil),           // 18: parley.caller.v1.Caller
+	(*v11.Image)(nil),           // 19: parley.model.v1.Image
+	(*durationpb.Duration)(nil), // 20: google.protobuf.Duration
+	(*v11.Tool)(nil),            // 21: parley.model.v1.Tool
+	(*v11.Message)(nil),         // 22: parley.model.v1.Message
+	(*v11.Usage)(nil),           // 23: parley.model.v1.Usage
+	(*v12.Wait)(nil),            // 24: parley.registry.v1.Wait
+	(*v13.Progress)(nil),        // 25: parley.tool.v1.Progress
 }
 var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	2,  // 0: parley.thread.v1.Input.request:type_name -> parley.thread.v1.Request
 	3,  // 1: parley.thread.v1.Input.cancel:type_name -> parley.thread.v1.Cancel
 	4,  // 2: parley.thread.v1.Input.wake:type_name -> parley.thread.v1.Wake
-	17, // 3: parley.thread.v1.Request.caller:type_name -> parley.caller.v1.Caller
-	18, // 4: parley.thread.v1.Request.images:type_name -> parley.model.v1.Image
-	19, // 5: parley.thread.v1.Entry.active:type_name -> google.protobuf.Duration
+	18, // 3: parley.thread.v1.Request.caller:type_name -> parley.caller.v1.Caller
+	19, // 4: parley.thread.v1.Request.images:type_name -> parley.model.v1.Image
+	20, // 5: parley.thread.v1.Entry.active:type_name -> google.protobuf.Duration
 	6,  // 6: parley.thread.v1.Entry.events:type_name -> parley.thread.v1.Event
 	7,  // 7: parley.thread.v1.Event.started:type_name -> parley.thread.v1.Started
 	9,  // 8: parley.thread.v1.Event.output:type_name -> parley.thread.v1.Output
@@ -1328,19 +1407,20 @@ var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	12, // 11: parley.thread.v1.Event.compacted:type_name -> parley.thread.v1.Compacted
 	13, // 12: parley.thread.v1.Event.ended:type_name -> parley.thread.v1.Ended
 	14, // 13: parley.thread.v1.Event.delivered:type_name -> parley.thread.v1.Delivered
-	20, // 14: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
-	21, // 15: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
-	22, // 16: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
-	21, // 17: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
-	23, // 18: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
-	22, // 19: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
+	21, // 14: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
+	22, // 15: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
+	23, // 16: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
+	22, // 17: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
+	24, // 18: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
+	23, // 19: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
 	0,  // 20: parley.thread.v1.Ended.outcome:type_name -> parley.thread.v1.Outcome
-	24, // 21: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	25, // 21: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
+	3,  // 22: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_parley_thread_v1_thread_proto_init() }
@@ -1373,7 +1453,7 @@ func file_parley_thread_v1_thread_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_thread_v1_thread_proto_rawDesc), len(file_parley_thread_v1_thread_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,53 @@
+# `make build` and `make test` need only Go. CONTRIBUTING.md says what the rest need.
+
+PACKAGES := ./... ./scripts/e2e/...
+TAGS := long,interop,containers,bench
+
+.PHONY: build test test-race test-interop test-containers test-long bench lint generate check-generated
+
+build:
+	CGO_ENABLED=0 GOWORK=off go build -o parley .
+
+test:
+	go test $(PACKAGES)
+
+test-race:
+	go test -race -timeout 20m $(PACKAGES)
+
+test-interop: scripts/e2e/node_modules .bin/nats
+	go test -count=1 -tags interop ./scripts/e2e/interop ./scripts/e2e/conformance/...
+
+test-containers:
+	go test -count=1 -timeout 20m -tags containers ./scripts/e2e/containers
+
+test-long:
+	go test -count=1 -timeout 60m -v -tags long ./scripts/e2e/chaos
+
+bench:
+	go test -count=1 -timeout 60m -v -tags bench ./scripts/e2e/bench
+
+lint: .bin/golangci-lint .bin/buf
+	go vet -tags $(TAGS) $(PACKAGES)
+	.bin/golangci-lint run $(PACKAGES)
+	.bin/buf lint
+	.bin/buf format --diff --exit-code
+
+generate: .bin/buf
+	.bin/buf generate --clean
+
+check-generated: .bin/buf
+	out=$$(mktemp -d) && trap 'rm -rf $$out' EXIT && .bin/buf generate -o $$out && diff -r $$out/pkg/gen pkg/gen
+
+# Each tool is pinned in a module of its own, outside go.work, so that its
+# dependencies never raise the product's.
+.bin/buf: scripts/tools/go.mod
+	cd $(<D) && GOWORK=off go build -o $(CURDIR)/.bin/ tool && touch $(CURDIR)/$@
+
+.bin/golangci-lint: scripts/tools/lint/go.mod
+	cd $(<D) && GOWORK=off go build -o $(CURDIR)/.bin/ tool && touch $(CURDIR)/$@
+
+.bin/nats: scripts/tools/nats/go.mod
+	cd $(<D) && GOWORK=off go build -o $(CURDIR)/.bin/ tool && touch $(CURDIR)/$@
+
+scripts/e2e/node_modules: scripts/e2e/package-lock.json
+	cd scripts/e2e && npm ci --no-audit --no-fund && touch node_modules

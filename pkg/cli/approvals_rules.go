@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+)
+
+type ruleRow struct {
+	ID        string                    `json:"id"`
+	Agent     string                    `json:"agent"`
+	Caller    string                    `json:"caller"`
+	Tool      string                    `json:"tool"`
+	Project   string                    `json:"project,omitempty"`
+	Thread    string                    `json:"thread,omitempty"`
+	Arguments map[string]jsontext.Value `json:"arguments,omitempty"`
+	Prefix    []string                  `json:"command_prefix,omitempty"`
+	Created   time.Time                 `json:"created"`
+	Expires   time.Time                 `json:"expires,omitzero"`
+}
+
+func newRuleRow(rule *registryv1.Rule) ruleRow {
+	row := ruleRow{
+		ID: rule.GetId(), Agent: rule.GetAgent(), Caller: rule.GetAudience(), Tool: rule.GetName(), Project: rule.GetRef().GetProject(),
+		Thread: rule.GetThread(), Arguments: map[string]jsontext.Value{}, Prefix: rule.GetCommandPrefix(),
+		Created: timeOf(rule.GetCreated()), Expires: timeOf(rule.GetExpires()),
+	}
+	for name, value := range rule.GetArguments() {
+		row.Arguments[name] = value
+	}
+	return row
+}
+
+func (r ruleRow) conditions() string {
+	var parts []string
+	if r.Project != "" {
+		parts = append(parts, "project "+r.Project)
+	}
+	if r.Thread != "" {
+		parts = append(parts, "thread "+r.Thread)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Arguments)) {
+		parts = append(parts, name+"="+oneLine(string(r.Arguments[name]), 60))
+	}
+	if len(r.Prefix) > 0 {
+		parts = append(parts, fmt.Sprintf("command starts with %q", strings.Join(r.Prefix, " ")))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
+func rulesCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "rules", Short: "Show the remembered approvals", Args: exactly(0)}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = withStack(func(ctx context.Context, s *stack, _ []string) error {
+		resp, err := registryv1.NewApprovalServiceClient(s).ListRules(ctx, &registryv1.ListRulesRequest{})
+		if err != nil {
+			return err
+		}
+		var rows []ruleRow
+		for _, rule := range resp.GetRules() {
+			rows = append(rows, newRuleRow(rule))
+		}
+		return listing[ruleRow]{
+			empty:   "There are no rules. `parley approvals approve ID --always` saves one.",
+			columns: []string{"ID", "AGENT", "CALLER", "TOOL", "ONLY IF", "EXPIRES"},
+			cells: func(r ruleRow) []string {
+				return []string{r.ID, r.Agent, r.Caller, r.Tool, r.conditions(), when(r.Expires)}
+			},
+		}.print(rows, *asJSON)
+	})
+	return cmd
+}
+
+func forgetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "forget RULE", Short: "Remove a remembered approval", Args: exactly(1),
+		RunE: withStack(func(ctx context.Context, s *stack, args []string) error {
+			_, err := registryv1.NewApprovalServiceClient(s).ForgetRule(ctx, &registryv1.ForgetRuleRequest{Id: args[0]})
+			if err == nil {
+				note("Forgotten.")
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,96 @@
+// Package turn follows one turn to its end for a door or the command line,
+// through restarts of whatever lies between. The message is stored at most
+// once, and each stored event is seen once.
+package turn
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
+	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+)
+
+const (
+	retryAfter = 200 * time.Millisecond
+	// A message that nobody has accepted after this long is refused.
+	acceptWithin = 3 * time.Second
+)
+
+// Follower sends one message. Its hooks may be nil.
+type Follower struct {
+	Runtime runtimev1.RuntimeServiceClient
+	Request *runtimev1.AskRequest
+	// OnUpdate sees everything but the end.
+	OnUpdate func(*runtimev1.AskResponse)
+	// OnLost is told when an accepted turn can no longer be heard.
+	OnLost func(error)
+
+	accepted, lost bool
+	seen           int
+}
+
+// Accepted reports whether the message is known to be on disk.
+func (f *Follower) Accepted() bool { return f.accepted }
+
+// Run returns how the turn ended. Once the message is accepted, only ctx or a
+// refusal makes it give up.
+func (f *Follower) Run(ctx context.Context) (*threadv1.Ended, error) {
+	if f.Request.Id == "" {
+		f.Request.Id = rand.Text()
+	}
+	for giveUp := time.Now().Add(acceptWithin); ; f.Request.Again = true {
+		ended, err := f.listen(ctx)
+		if err == nil || ctx.Err() != nil || !interrupted(err) || !f.accepted && time.Now().After(giveUp) {
+			return ended, err
+		}
+		if f.accepted && !f.lost && f.OnLost != nil {
+			f.OnLost(err)
+		}
+		f.lost = true
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(retryAfter):
+		}
+	}
+}
+
+func interrupted(err error) bool {
+	code := status.Code(err)
+	return code == codes.Unavailable || code == codes.Canceled || errors.Is(err, io.EOF)
+}
+
+func (f *Follower) listen(ctx context.Context) (*threadv1.Ended, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := f.Runtime.Ask(ctx, f.Request)
+	if err != nil {
+		return nil, err
+	}
+	for events := 0; ; {
+		update, err := stream.Recv()
+		if err != nil {
+			return nil, err
+		}
+		f.accepted, f.lost = true, false
+		if event := update.GetEvent(); event != nil {
+			if ended := event.GetEnded(); ended != nil {
+				return ended, nil
+			}
+			if events++; events <= f.seen {
+				continue
+			}
+			f.seen = events
+		}
+		if f.OnUpdate != nil {
+			f.OnUpdate(update)
+		}
+	}
+}

@@ -1,0 +1,50 @@
+// Faketool is a stdio MCP server whose tools are answered by a test. It posts
+// each call's arguments to URL/<tool>, and returns the reply as text.
+//
+//	faketool URL
+//
+// "look" is marked read-only; "change" and "shell" are not. A reply with status
+// 400 is the tool's error, and 410 makes the server die without answering.
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"log"
+	"net/http"
+	"os"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func main() {
+	server := mcp.NewServer(&mcp.Implementation{Name: "faketool", Version: "1"}, nil)
+	for _, name := range []string{"look", "change", "shell"} {
+		server.AddTool(&mcp.Tool{
+			Name: name, Description: "Asks the test to " + name + ".", InputSchema: json.RawMessage(`{"type":"object"}`),
+			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: name == "look"},
+		}, forward)
+	}
+	if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func forward(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, os.Args[1]+"/"+call.Params.Name, bytes.NewReader(call.Params.Arguments))
+	if err != nil {
+		return nil, err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(resp.Body)
+	resp.Body.Close()
+	if resp.StatusCode == http.StatusGone {
+		os.Exit(1)
+	}
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}, IsError: resp.StatusCode != http.StatusOK}, err
+}

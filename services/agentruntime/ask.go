@@ -1,0 +1,141 @@
+package agentruntime
+
+import (
+	"context"
+	"strings"
+	"unicode"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/parley-agents/parley/pkg/caller"
+	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
+	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	"github.com/parley-agents/parley/pkg/model"
+	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/services/agentruntime/journal"
+)
+
+const (
+	maxMessage    = 16 << 20
+	maxImages     = 8
+	maxThreadName = 300
+	maxRequestID  = 100
+
+	peerPrefix     = "agent::"
+	schedulePrefix = "schedule::"
+)
+
+// api is the runtime's contract with the gateway.
+type api struct {
+	runtimev1.UnimplementedRuntimeServiceServer
+	deps    service.Deps
+	store   journal.Store
+	threads *threadIndex
+}
+
+func keyOf(req *threadv1.Request) journal.Key {
+	return journal.KeyOf(req.GetAgent(), req.GetCaller().GetPrincipal(), req.GetThread())
+}
+
+func (a *api) Ask(ask *runtimev1.AskRequest, stream runtimev1.RuntimeService_AskServer) error {
+	if err := a.checkAsk(ask); err != nil {
+		return err
+	}
+	ctx, outside := stream.Context(), caller.IsOutside(ask.GetCaller())
+	req := &threadv1.Request{
+		Id: ask.GetId(), Caller: ask.GetCaller(), Agent: ask.GetAgent(), Thread: ask.GetThread(),
+		Project: ask.GetProject(), Text: ask.GetText(), Images: ask.GetImages(),
+	}
+	key := keyOf(req)
+	watch, err := a.store.Watch(key, ask.GetLive() && !outside)
+	if err != nil {
+		return status.Error(codes.Unavailable, err.Error())
+	}
+	defer watch.Close()
+	turn, err := a.store.Request(ctx, key, req, ask.GetAgain())
+	if err != nil {
+		return err
+	}
+	if outside {
+		a.deps.Audit.Note(messageTrail(req))
+	}
+	if err := stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Accepted{Accepted: turn}}); err != nil {
+		return err
+	}
+	return watch.Follow(ctx, turn, ask.GetAgain(), func(event *threadv1.Event) error {
+		if outside {
+			if event = forOutside(req, event); event == nil {
+				return nil
+			}
+		}
+		return stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Event{Event: event}})
+	}, func(live *threadv1.Live) error {
+		return stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Live{Live: live}})
+	})
+}
+
+// forOutside is as much of an event as an outside caller sees, or nil.
+func forOutside(req *threadv1.Request, event *threadv1.Event) *threadv1.Event {
+	switch {
+	case event.GetEnded() != nil:
+		return &threadv1.Event{Kind: &threadv1.Event_Ended{Ended: endedFor(req, event.GetEnded())}}
+	case event.GetParked() != nil:
+		return &threadv1.Event{Kind: &threadv1.Event_Parked{Parked: &threadv1.Parked{}}}
+	default:
+		return nil
+	}
+}
+
+func (a *api) checkAsk(ask *runtimev1.AskRequest) error {
+	cfg, who, name := a.deps.Config.Current(), ask.GetCaller(), ask.GetThread()
+	invalid := func(format string, args ...any) error { return status.Errorf(codes.InvalidArgument, format, args...) }
+	switch {
+	case cfg.Agents[ask.GetAgent()] == nil,
+		caller.IsOutside(who) && (!caller.Names(who, ask.GetAgent()) || cfg.Published(who.GetDoor(), ask.GetAgent()) == nil):
+		return noSuchAgent(ask.GetAgent())
+	case ask.GetId() == "" || len(ask.GetId()) > maxRequestID:
+		return invalid("a request needs an id of at most %d bytes", maxRequestID)
+	case name == "" || len(name) > maxThreadName || strings.ContainsFunc(name, unicode.IsControl):
+		return invalid("a thread's name has at most %d bytes, and no control characters", maxThreadName)
+	case strings.HasPrefix(name, peerPrefix) || strings.HasPrefix(name, schedulePrefix):
+		return invalid("threads whose names start with %s or %s are Parley's own", peerPrefix, schedulePrefix)
+	case strings.TrimSpace(ask.GetText()) == "":
+		return invalid("the message is empty")
+	case len(ask.GetText()) > maxMessage:
+		return invalid("the message is larger than %d MiB", maxMessage>>20)
+	case len(ask.GetImages()) > maxImages:
+		return invalid("a message has at most %d images", maxImages)
+	}
+	return nil
+}
+
+func noSuchAgent(name string) error {
+	return status.Errorf(codes.NotFound, "there is no agent %.100q; `parley agents list` shows them", name)
+}
+
+func (a *api) ListModels(ctx context.Context, req *runtimev1.ListModelsRequest) (*runtimev1.ListModelsResponse, error) {
+	cfg, agentModel := a.deps.Config.Current(), ""
+	if req.GetAgent() != "" {
+		agent := cfg.Agents[req.GetAgent()]
+		if agent == nil {
+			return nil, noSuchAgent(req.GetAgent())
+		}
+		agentModel = agent.Model
+	}
+	models := cfg.Deployment.Models
+	providers, err := model.Providers(ctx, models, a.deps.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	choice, err := model.Choose(ctx, models, agentModel, a.deps.Secrets)
+	if err == nil {
+		_, err = model.Resolve(ctx, models, choice.Name, a.deps.Secrets)
+	}
+	resp := &runtimev1.ListModelsResponse{Model: choice.Name, Reason: choice.Reason, Automatic: choice.Automatic, Providers: providers}
+	if err != nil {
+		resp.Error = a.deps.Secrets.Mask.Text(rpc.Message(err))
+	}
+	return resp, nil
+}

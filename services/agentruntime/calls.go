@@ -1,0 +1,120 @@
+package agentruntime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/parley-agents/parley/pkg/config"
+	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/pkg/toolresult"
+)
+
+const parallelCalls = 16
+
+// answer is the gate's last word on one call: a result, a wait or an error.
+type answer struct {
+	index int
+	*registryv1.CallResponse
+	err error
+}
+
+func (w *worker) callID(index int) string {
+	return w.thread.Key.CallID(w.turn.Seq, w.turn.Steps, index)
+}
+
+// callTools makes a step's open calls in parallel, and parks if any must wait.
+// Each result is saved as it comes, but for the last, which is saved with what
+// follows: if that is lost, the gate has the result or the call was a read.
+func (w *worker) callTools(ctx, work context.Context, cfg *config.Config, open []int) error {
+	work, stop := context.WithCancel(work)
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer stop()
+
+	parked := &threadv1.Parked{Asked: w.thread.Read()}
+	answers, slots := make(chan answer, len(open)), make(chan struct{}, parallelCalls)
+	for _, index := range open {
+		req := w.callRequest(index)
+		calls.Go(func() {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			resp, err := w.call(work, req)
+			answers <- answer{index, resp, err}
+		})
+	}
+	w.fresh = false
+	var failure error
+	for outstanding := len(open) - 1; outstanding >= 0; outstanding-- {
+		switch a := <-answers; {
+		case a.err != nil:
+			failure = cmp.Or(failure, a.err)
+		case a.GetWait() != nil:
+			parked.Waits = append(parked.Waits, a.GetWait())
+		default:
+			if err := w.saveResult(ctx, cfg, a, outstanding > 0); err != nil {
+				return err
+			}
+		}
+	}
+	if failure != nil || len(parked.Waits) == 0 {
+		return failure
+	}
+	w.record(&threadv1.Event{Kind: &threadv1.Event_Parked{Parked: parked}})
+	return w.commit(ctx)
+}
+
+func (w *worker) saveResult(ctx context.Context, cfg *config.Config, a answer, now bool) error {
+	if err := w.recordResult(ctx, cfg, a.index, a.GetResult()); err != nil || !now {
+		return err
+	}
+	return w.commit(ctx)
+}
+
+func (w *worker) callRequest(index int) *registryv1.CallRequest {
+	req, call := w.turn.Request, w.turn.Calls[index]
+	return &registryv1.CallRequest{
+		Caller: req.GetCaller(), Id: w.callID(index), Name: call.GetName(), Arguments: call.GetArguments(), Again: !w.fresh,
+		Origin: &toolv1.Origin{Agent: req.GetAgent(), ThreadKey: string(w.thread.Key), Thread: req.GetThread(), Project: req.GetProject()},
+	}
+}
+
+func (w *worker) call(ctx context.Context, req *registryv1.CallRequest) (*registryv1.CallResponse, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := w.registry.Call(ctx, req)
+	for err == nil {
+		var resp *registryv1.CallResponse
+		if resp, err = stream.Recv(); resp.GetProgress() != nil {
+			w.tell(&threadv1.Live{Kind: &threadv1.Live_Progress{Progress: resp.GetProgress()}})
+		} else if err == nil {
+			return resp, nil
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = status.Error(codes.Unavailable, "the gate went away")
+	}
+	return nil, err
+}
+
+func (w *worker) recordResult(ctx context.Context, cfg *config.Config, index int, result *toolv1.Result) error {
+	call := w.turn.Calls[index]
+	message := &modelv1.Message{Role: modelv1.Role_ROLE_TOOL, CallId: call.GetId(), Tool: call.GetName(), IsError: result.GetIsError()}
+	message.Text, message.Images = toolresult.Read(result)
+	event := &threadv1.CallResult{Index: uint32(index), Message: message}
+	if len(message.Text) > alwaysInline {
+		if err := w.storeIfOversized(ctx, cfg, event); err != nil {
+			return err
+		}
+	}
+	w.record(&threadv1.Event{Kind: &threadv1.Event_Result{Result: event}})
+	return nil
+}

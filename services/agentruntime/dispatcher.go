@@ -1,0 +1,201 @@
+package agentruntime
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/parley-agents/parley/pkg/bus"
+	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	"github.com/parley-agents/parley/services/agentruntime/journal"
+)
+
+const (
+	// An input's unacknowledged delivery is its worker's lease on the thread.
+	leaseFor   = 3 * time.Second
+	renewEvery = time.Second
+	// An input that cannot be dealt with now comes again after retryIn.
+	retryIn = time.Second
+	// A replica holds this many inputs of one thread, and of threads that wait for a slot.
+	maxHeldInputs  = 32
+	maxWaitingWork = 4096
+)
+
+// dispatcher turns deliveries into workers: one for each thread at a time, and
+// no more at once than the configuration allows.
+type dispatcher struct {
+	means   *means
+	cache   *threadCache
+	workers sync.WaitGroup
+
+	mu      sync.Mutex
+	claims  map[journal.Key]*claim
+	waiting []*claim
+	running int
+	stopped bool
+}
+
+// claim is the deliveries that this replica holds for one thread.
+type claim struct {
+	key       journal.Key
+	inputs    []delivery
+	interrupt interrupter
+}
+
+type delivery struct {
+	msg jetstream.Msg
+	seq uint64
+}
+
+func newDispatcher(m *means) *dispatcher {
+	return &dispatcher{means: m, cache: newThreadCache(), claims: map[journal.Key]*claim{}}
+}
+
+func (d *dispatcher) run(ctx context.Context) error {
+	conn := d.means.store.Bus
+	if err := bus.Listen(ctx, conn, bus.ThreadInterrupted, d.interrupt); err != nil {
+		return err
+	}
+	var consumers sync.WaitGroup
+	for p := range bus.ThreadPartitions {
+		cfg := jetstream.ConsumerConfig{Durable: "workers", FilterSubject: journal.InboxFilter(p), AckWait: leaseFor}
+		consumers.Go(func() { conn.Work(ctx, bus.ThreadStream(p), cfg, func(msg jetstream.Msg) { d.accept(ctx, msg) }) })
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(renewEvery):
+			d.eachHeld(jetstream.Msg.InProgress)
+		}
+	}
+	consumers.Wait()
+	d.mu.Lock()
+	d.stopped = true
+	d.mu.Unlock()
+	d.workers.Wait()
+	d.eachHeld(jetstream.Msg.Nak) // so that another replica need not wait out the leases
+	return nil
+}
+
+func (d *dispatcher) eachHeld(tell func(jetstream.Msg) error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, c := range d.claims {
+		for _, input := range c.inputs {
+			_ = tell(input.msg) // if it is lost, the lease runs out and the fence holds
+		}
+	}
+}
+
+func (d *dispatcher) accept(ctx context.Context, msg jetstream.Msg) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		_ = msg.Term()
+		return
+	}
+	key, input := journal.KeyAt(msg.Subject()), delivery{msg: msg, seq: meta.Sequence.Stream}
+	d.relayCancel(key, input)
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c := d.claims[key]
+	switch {
+	case c == nil && len(d.waiting) < maxWaitingWork:
+		c = &claim{key: key, inputs: []delivery{input}}
+		d.claims[key], d.waiting = c, append(d.waiting, c)
+		d.start(ctx)
+	case c != nil && slices.ContainsFunc(c.inputs, func(held delivery) bool { return held.seq == input.seq }):
+	case c != nil && len(c.inputs) < maxHeldInputs:
+		c.inputs = append(c.inputs, input)
+	default:
+		_ = msg.NakWithDelay(retryIn)
+	}
+}
+
+// relayCancel tells the thread's worker, wherever it is, of a cancel. The input
+// comes again until that worker has seen it, so a lost event is made up for.
+func (d *dispatcher) relayCancel(key journal.Key, input delivery) {
+	const largestCancel = 256
+	if parsed := (&threadv1.Input{}); len(input.msg.Data()) <= largestCancel &&
+		proto.Unmarshal(input.msg.Data(), parsed) == nil && parsed.GetCancel() != nil {
+		d.means.store.Bus.Announce(bus.ThreadInterrupted, &threadv1.Interrupt{ThreadKey: string(key), Sequence: input.seq, Cancel: parsed.GetCancel()})
+	}
+}
+
+func (d *dispatcher) interrupt(event *threadv1.Interrupt) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if c := d.claims[journal.Key(event.GetThreadKey())]; c != nil {
+		c.interrupt.hear(event)
+	}
+}
+
+// start gives free slots to waiting threads. The caller holds d.mu.
+func (d *dispatcher) start(ctx context.Context) {
+	for !d.stopped && len(d.waiting) > 0 && d.running < d.means.config.Current().Deployment.Turns.Concurrent {
+		c := d.waiting[0]
+		d.waiting[0], d.waiting = nil, d.waiting[1:]
+		d.running++
+		input := c.inputs[0]
+		d.workers.Go(func() {
+			for more := true; more && d.settle(ctx, c, input); {
+				input, more = d.nextInput(ctx, c)
+			}
+		})
+	}
+}
+
+// nextInput drops the input that was dealt with, and frees the slot if it was the last.
+func (d *dispatcher) nextInput(ctx context.Context, c *claim) (delivery, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if c.inputs = c.inputs[1:]; len(c.inputs) > 0 {
+		return c.inputs[0], true
+	}
+	delete(d.claims, c.key)
+	d.running--
+	d.start(ctx)
+	return delivery{}, false
+}
+
+// settle deals with one input, and reports false if the replica is stopping.
+func (d *dispatcher) settle(ctx context.Context, c *claim, input delivery) bool {
+	duty, err := d.work(ctx, c, input.seq)
+	switch {
+	case ctx.Err() != nil:
+		return false
+	case errors.Is(err, journal.ErrSuperseded): // the delivery is the other worker's now
+	case err != nil:
+		d.means.log.Warn("a turn was interrupted, and will go on", "thread", c.key, "error", err)
+		fallthrough
+	case duty == journal.Later:
+		_ = input.msg.NakWithDelay(retryIn)
+	default:
+		_ = input.msg.Ack()
+	}
+	return true
+}
+
+func (d *dispatcher) work(ctx context.Context, c *claim, input uint64) (duty journal.Duty, err error) {
+	thread := d.cache.take(c.key)
+	if thread == nil {
+		thread, err = d.means.store.Load(ctx, c.key)
+	} else {
+		err = d.means.store.Refresh(ctx, thread)
+	}
+	if err != nil {
+		return duty, err
+	}
+	if duty = thread.Duty(input); duty == journal.Run {
+		err = (&worker{means: d.means, thread: thread, lease: input, interrupt: &c.interrupt}).run(ctx)
+	}
+	if err == nil && len(thread.Turns) == 0 {
+		d.cache.put(thread)
+	}
+	return duty, err
+}

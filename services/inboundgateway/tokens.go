@@ -1,0 +1,72 @@
+package inboundgateway
+
+import (
+	"context"
+	"crypto/sha256"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
+	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/service"
+)
+
+const (
+	// trustFor is how long a verification holds, and so how soon a revocation does.
+	trustFor     = 500 * time.Millisecond
+	cachedTokens = 10_000
+)
+
+var errNoToken = status.Error(codes.Unauthenticated, "a bearer token is needed")
+
+// tokens makes callers of bearer tokens.
+type tokens struct {
+	auth     authv1.AuthServiceClient
+	verified *lru.Cache[[sha256.Size]byte, verification]
+	flight   singleflight.Group
+}
+
+type verification struct {
+	caller *callerv1.Caller
+	until  time.Time
+}
+
+func newTokens(deps service.Deps) *tokens {
+	verified, _ := lru.New[[sha256.Size]byte, verification](cachedTokens) // fails only for a size below 1
+	return &tokens{auth: authv1.NewAuthServiceClient(deps.RPC.Conn(rpc.Auth)), verified: verified}
+}
+
+// caller verifies an Authorization header that came through door.
+func (t *tokens) caller(ctx context.Context, header, door string) (*callerv1.Caller, error) {
+	scheme, token, _ := strings.Cut(header, " ")
+	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+		return nil, errNoToken
+	}
+	key := sha256.Sum256([]byte(token))
+	v, _ := t.verified.Get(key)
+	if time.Now().After(v.until) {
+		shared, err, _ := t.flight.Do(string(key[:]), func() (any, error) {
+			until := time.Now().Add(trustFor)
+			resp, err := t.auth.Verify(context.WithoutCancel(ctx), &authv1.VerifyRequest{Token: strings.ToValidUTF8(token, "?")})
+			fresh := verification{caller: resp.GetCaller(), until: until}
+			if err == nil {
+				t.verified.Add(key, fresh)
+			}
+			return fresh, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		v = shared.(verification)
+	}
+	c := proto.CloneOf(v.caller)
+	c.Door = door
+	return c, nil
+}

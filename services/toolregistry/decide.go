@@ -1,0 +1,103 @@
+package toolregistry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/parley-agents/parley/pkg/auditlog"
+	"github.com/parley-agents/parley/pkg/bus"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/pkg/toolresult"
+)
+
+var errDecided = status.Error(codes.FailedPrecondition, "it no longer waits: it was decided or cancelled, or it expired")
+
+// Decide is reached only by an administrator in person: see the table in pkg/rpc.
+func (in *inbox) Decide(ctx context.Context, req *registryv1.DecideRequest) (*registryv1.DecideResponse, error) {
+	row, err := in.gate.records.table.Get(ctx, req.GetId())
+	switch {
+	case err != nil:
+		return nil, err
+	case row.Value == nil:
+		return nil, status.Errorf(codes.NotFound, "nothing has the id %.50q; `parley approvals list` shows what waits", req.GetId())
+	case !needsPerson(row.Value) || hasExpired(row.Value):
+		return nil, errDecided
+	}
+	next, err := decided(row.Value, req)
+	if err != nil {
+		return nil, err
+	}
+	rule, err := in.ruleFor(ctx, row.Value, req)
+	if err != nil {
+		return nil, err
+	}
+	if err := in.deps.Audit.Write(ctx, decisionTrail(row.Value, req)); err != nil {
+		return nil, err
+	}
+	// The rule comes first, so that the turn's very next call finds it.
+	if err := in.save(ctx, rule, req.GetCaller()); err != nil {
+		return nil, err
+	}
+	if _, err = in.gate.records.swap(ctx, row, next); errors.Is(err, bus.ErrConflict) {
+		overtaken := decisionTrail(row.Value, req)
+		overtaken.Outcome, overtaken.Detail = "void", "the call had moved on"
+		in.deps.Audit.Note(overtaken)
+		if err = errDecided; rule != nil {
+			err = errors.Join(err, in.forget(ctx, rule.GetId(), req.GetCaller()))
+		}
+	}
+	return &registryv1.DecideResponse{Rule: rule}, err
+}
+
+func decisionTrail(call *registryv1.Record, req *registryv1.DecideRequest) auditlog.Record {
+	r := auditlog.By(req.GetCaller(), "approval.decided", call.GetName())
+	r.Agent, r.Thread, r.Call, r.Detail = call.GetOrigin().GetAgent(), call.GetOrigin().GetThread(), call.GetId(), req.GetReason()
+	r.Outcome = strings.ToLower(strings.TrimPrefix(req.GetDecision().String(), "DECISION_"))
+	return r
+}
+
+// decided is the record that follows from a decision.
+func decided(call *registryv1.Record, req *registryv1.DecideRequest) (*registryv1.Record, error) {
+	reason := ""
+	if req.GetReason() != "" {
+		reason = " They said: " + req.GetReason()
+	}
+	switch state, decision := call.GetState(), req.GetDecision(); {
+	case state == waiting && decision == registryv1.Decision_DECISION_APPROVE,
+		state == unknown && decision == registryv1.Decision_DECISION_RETRY:
+		next := moved(call, approved)
+		next.ApprovedBy, next.Question, next.Answer = req.GetCaller().GetPrincipal(), nil, nil
+		return next, nil
+	case state == waiting && decision == registryv1.Decision_DECISION_REJECT:
+		return finished(call, toolresult.Errorf("A person refused this call, so it was not made.%s", reason)), nil
+	case state == unknown && decision == registryv1.Decision_DECISION_DONE:
+		return finished(call, toolresult.Text("The call's result was lost, but a person confirmed that it took effect."+reason)), nil
+	case state == unknown && decision == registryv1.Decision_DECISION_FAILED:
+		return finished(call, toolresult.Errorf("The call's outcome was unknown, and a person marked it as failed.%s", reason)), nil
+	case state == asked && decision == registryv1.Decision_DECISION_REJECT:
+		return answered(call, `{"action":"decline"}`), nil
+	case state == asked && decision == registryv1.Decision_DECISION_ANSWER:
+		content, err := checkArguments(req.GetAnswer())
+		if err != nil {
+			return nil, status.Error(codes.InvalidArgument, "the answer must be a JSON object with the fields that the question asks for")
+		}
+		return answered(call, fmt.Sprintf(`{"action":"accept","content":%s}`, content)), nil
+	}
+	return nil, status.Errorf(codes.FailedPrecondition, map[registryv1.State]string{
+		waiting: "this call waits for approval: `parley approvals approve %s` or `reject`",
+		asked:   "this call asks a question: `parley approvals answer %s 'JSON'` or `reject`",
+		unknown: "this call's outcome is unknown: `parley approvals settle %s` with --retry, --done or --failed",
+	}[call.GetState()], call.GetId())
+}
+
+func answered(call *registryv1.Record, response string) *registryv1.Record {
+	next := moved(call, approved)
+	next.Answer = &toolv1.Answer{Response: []byte(response), State: call.GetQuestion().GetState()}
+	return next
+}

@@ -1,0 +1,193 @@
+package toolregistry
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/parley-agents/parley/pkg/bus"
+	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/toolresult"
+)
+
+// A read is sent this often before its failure becomes its result.
+const readAttempts = 3
+
+// outcome is how one hand-over to a provider ended. Exactly one part is set.
+type outcome struct {
+	result   *toolv1.Result
+	question *toolv1.Question
+	pending  bool
+	// unsent is why the call never left, so it can be sent later.
+	unsent error
+	// lost is why nobody knows whether the call ran.
+	lost error
+}
+
+func providerRequest(call *registryv1.Record) *toolv1.CallRequest {
+	return &toolv1.CallRequest{
+		Caller: call.GetCaller(), Id: call.GetId(), Origin: call.GetOrigin(), Ref: call.GetRef(), Arguments: call.GetArguments(),
+		Attended: call.GetId() != "" && call.GetCaller().GetKind() == callerv1.Kind_KIND_PERSON,
+		Answer:   call.GetAnswer(), Again: call.GetAttempts() > 1,
+	}
+}
+
+// dispatch is the only place where a tool is called.
+func (g *gate) dispatch(ctx context.Context, call *registryv1.Record, out answers) outcome {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := g.providers[call.GetRef().GetProvider()].Call(ctx, providerRequest(call))
+	if err != nil {
+		return outcome{unsent: err}
+	}
+	for {
+		switch resp, err := stream.Recv(); {
+		case status.Code(err) == codes.FailedPrecondition:
+			return outcome{result: refusal{rpc.Message(err)}.result()}
+		case err != nil:
+			return outcome{lost: err}
+		case resp.GetProgress() != nil:
+			out.progress(resp.GetProgress())
+		default:
+			return outcome{result: resp.GetResult(), question: resp.GetQuestion(), pending: resp.GetPending() != nil}
+		}
+	}
+}
+
+// runUnrecorded makes a read, or a person's own call. It ends with its caller.
+func (g *gate) runUnrecorded(ctx context.Context, call *registryv1.Record, out answers) error {
+	if err := g.auditCall(ctx, call); err != nil {
+		return err
+	}
+	o := g.dispatch(ctx, call, out)
+	// A read whose provider went away is asked of its successor.
+	for n := 1; n < readAttempts && call.GetRepeatable() && status.Code(o.lost) == codes.Unavailable && ctx.Err() == nil; n++ {
+		if err := g.auditCall(ctx, call); err != nil {
+			return err
+		}
+		o = g.dispatch(ctx, call, out)
+	}
+	if o.lost != nil && (call.GetRepeatable() || call.GetId() == "") {
+		o = outcome{result: lostResult(call, o.lost)}
+	}
+	switch {
+	case o.unsent != nil:
+		return o.unsent
+	case o.result != nil:
+		g.audit.Note(resultTrail(call, o.result))
+		return out.result(o.result)
+	case call.GetId() == "":
+		return status.Error(codes.FailedPrecondition, "this tool can only be called from an agent's turn")
+	}
+	call.Attempts = 1
+	row, err := g.records.put(ctx, recordRow{}, g.after(call, o))
+	if err != nil {
+		return err
+	}
+	return g.advance(ctx, row, out)
+}
+
+func lostResult(call *registryv1.Record, cause error) *toolv1.Result {
+	if call.GetEffect() == toolv1.Effect_EFFECT_READ {
+		return toolresult.Errorf("The call failed: %s", rpc.Message(cause))
+	}
+	return toolresult.Errorf("The outcome is unknown: the call may or may not have taken effect, and was not sent again. %s", rpc.Message(cause))
+}
+
+// runRecorded makes a call if it wins the move to started. From then on the
+// call outlives its caller, and its outcome is saved before anyone is told.
+func (g *gate) runRecorded(caller context.Context, from recordRow, call *registryv1.Record, out answers) (recordRow, error) {
+	flight, err := g.flights.begin(call.GetId())
+	if err != nil {
+		return from, err
+	}
+	defer flight.end()
+	call = moved(call, started)
+	call.Gate, call.Attempts, call.Reason = g.flights.gate, call.GetAttempts()+1, ""
+	began := time.Now()
+	row, err := g.records.swap(flight.saving, from, call)
+	if errors.Is(err, bus.ErrConflict) {
+		return g.records.table.Get(caller, call.GetId())
+	} else if err != nil {
+		return from, err
+	}
+
+	var o outcome
+	if o.unsent = g.auditCall(flight.calling, call); o.unsent == nil && time.Since(began) > answerWithin/2 {
+		o.unsent = g.stillOurs(flight.calling, row)
+	}
+	if o.unsent == nil {
+		o = g.dispatch(flight.calling, call, out)
+	}
+	if o.result != nil {
+		g.audit.Note(resultTrail(call, o.result))
+	}
+	if row, err = g.save(flight.saving, row, g.after(call, o)); err != nil {
+		return row, err
+	}
+	if o.unsent != nil && !isFinal(row.Value) {
+		return row, status.Error(codes.Unavailable, rpc.Message(o.unsent))
+	}
+	return row, nil
+}
+
+// stillOurs catches a gate that was frozen for so long that others gave its call up.
+func (g *gate) stillOurs(ctx context.Context, row recordRow) error {
+	now, err := g.records.table.Get(ctx, row.Key)
+	if err == nil && now.Revision != row.Revision {
+		err = bus.ErrConflict
+	}
+	return err
+}
+
+// after is the record that follows from an outcome.
+func (g *gate) after(call *registryv1.Record, o outcome) (next *registryv1.Record) {
+	switch {
+	case o.result != nil:
+		return finished(call, o.result)
+	case o.pending:
+		return g.records.awaiting(call, pending)
+	case o.question != nil:
+		next = g.records.awaiting(call, asked)
+		next.Question, next.Answer = o.question, nil
+	case o.unsent != nil:
+		next = moved(call, approved)
+		next.Attempts--
+	case call.GetRepeatable() && call.GetAttempts() < readAttempts:
+		next = moved(call, approved)
+	case call.GetEffect() == toolv1.Effect_EFFECT_READ:
+		return finished(call, lostResult(call, o.lost))
+	default:
+		next = g.records.awaiting(call, unknown)
+		next.Reason = rpc.Message(o.lost)
+	}
+	return next
+}
+
+// save stores the outcome of the attempt at row, however long that takes. It
+// also settles an attempt that others took for lost, unless a person already has.
+func (g *gate) save(ctx context.Context, row recordRow, next *registryv1.Record) (recordRow, error) {
+	attempt := row.Value
+	now, err := g.records.swap(ctx, row, next)
+	if err == nil {
+		return now, nil
+	}
+	err = g.bus.Persist(ctx, "save a call's outcome", func() (err error) {
+		_, now, err = g.records.update(ctx, row.Key, func(call *registryv1.Record) *registryv1.Record {
+			same := call.GetGate() == attempt.GetGate() && call.GetAttempts() == attempt.GetAttempts()
+			if !same || call.GetState() != started && (call.GetState() != unknown || next.GetState() == unknown) {
+				return nil
+			}
+			next.Awaited = next.GetAwaited() || call.GetAwaited()
+			return next
+		})
+		return err
+	})
+	return now, err
+}

@@ -1,0 +1,93 @@
+package toolregistry
+
+import (
+	"math"
+	"slices"
+
+	"github.com/parley-agents/parley/pkg/caller"
+	"github.com/parley-agents/parley/pkg/config"
+	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+)
+
+// policy is what the configuration lets one agent do for one caller.
+type policy struct {
+	name    string
+	agent   *config.Agent
+	outside bool
+	profile config.Profile
+}
+
+// policyFor reports false if the agent is gone, or closed to this caller.
+func policyFor(cfg *config.Config, who *callerv1.Caller, name string) (policy, bool) {
+	agent := cfg.Agents[name]
+	if agent == nil {
+		return policy{}, false
+	}
+	p := policy{name: name, agent: agent, outside: caller.IsOutside(who), profile: agent.Security.Profile}
+	if !p.outside {
+		return p, true
+	}
+	// An outside turn is at least supervised, and under the strictest profile on its way.
+	way := append(slices.Clip(who.GetVia()), name)
+	p.profile = config.Supervised
+	for _, name := range way {
+		if through := cfg.Agents[name]; through == nil || through.Security.Profile == config.LockedDown {
+			p.profile = config.LockedDown
+		}
+	}
+	return p, caller.Names(who, way[0]) && cfg.Published(who.GetDoor(), way[0]) != nil
+}
+
+// reaches reports whether the agent has t at all.
+func (p policy) reaches(t *tool) bool {
+	only := t.spec.GetAgents()
+	return (len(only) == 0 || slices.Contains(only, p.name)) &&
+		(t.effect != toolv1.Effect_EFFECT_ADMIN || p.agent.AdminTools) &&
+		t.matches(p.agent.Tools) && !t.matches(p.agent.DisabledTools) &&
+		(!p.outside || t.matches(p.agent.ExternalAccess.Tools))
+}
+
+// asking says whether a person is asked before a call.
+type asking int
+
+const (
+	askNever asking = iota
+	askUnlessRemembered
+	askAlways
+)
+
+func (p policy) asks(t *tool) asking {
+	if rule, ok := p.fileRule(t); ok {
+		return rule
+	}
+	switch {
+	case t.effect == toolv1.Effect_EFFECT_READ, p.profile == config.Trusted,
+		p.profile == config.Supervised && t.effect == toolv1.Effect_EFFECT_LOCAL_WRITE:
+		return askNever
+	default:
+		return askUnlessRemembered
+	}
+}
+
+// fileRule applies the most specific rule: the exact name, then the longest
+// glob. Of two that are as specific, the one that asks wins.
+func (p policy) fileRule(t *tool) (result asking, found bool) {
+	best := 0
+	for glob, rule := range p.agent.Security.Tools {
+		if !t.matches([]string{glob}) {
+			continue
+		}
+		rank, says := len(glob), askAlways
+		if glob == t.name || glob == t.plain {
+			rank = math.MaxInt
+		}
+		if rule.Approval == "never" {
+			says = askNever
+		}
+		if rank > best || rank == best && says == askAlways {
+			best, result, found = rank, says, true
+		}
+	}
+	return result, found
+}

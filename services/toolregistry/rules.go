@@ -1,0 +1,105 @@
+package toolregistry
+
+import (
+	"bytes"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/caller"
+	"github.com/parley-agents/parley/pkg/digest"
+	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+)
+
+// rules is the remembered approvals. They are read when a call would otherwise
+// wait, so forgetting one holds at once on every replica.
+type rules struct {
+	table *bus.Table[registryv1.Rule, *registryv1.Rule]
+}
+
+func ruleKey(agent, id string) string { return digest.Of(agent) + "." + id }
+
+// audience is the kind of caller that a rule is saved for.
+func audience(who *callerv1.Caller) string {
+	switch {
+	case caller.IsOutside(who):
+		return who.GetPrincipal()
+	case who.GetKind() == callerv1.Kind_KIND_SCHEDULE:
+		return "schedule"
+	case caller.IsPerson(who):
+		return "person"
+	default:
+		return "peer"
+	}
+}
+
+func hasLapsed(rule *registryv1.Rule) bool {
+	return rule.GetExpires() != nil && time.Now().After(rule.GetExpires().AsTime())
+}
+
+// covering returns a rule that allows a call of t, or nil.
+func (r *rules) covering(ctx context.Context, call *registryv1.Record, t *tool) (*registryv1.Rule, error) {
+	for row, err := range r.table.All(ctx, ruleKey(call.GetOrigin().GetAgent(), "*")) {
+		if err != nil {
+			return nil, err
+		}
+		if covers(row.Value, call, t) {
+			return row.Value, nil
+		}
+	}
+	return nil, nil
+}
+
+func covers(rule *registryv1.Rule, call *registryv1.Record, t *tool) bool {
+	ref := keyOf(rule.GetRef())
+	if ref.tool == "" {
+		ref.tool = t.ref.GetTool()
+	}
+	if ref != keyOf(t.ref) || hasLapsed(rule) || rule.GetAudience() != audience(call.GetCaller()) ||
+		rule.GetThreadKey() != "" && rule.GetThreadKey() != call.GetOrigin().GetThreadKey() {
+		return false
+	}
+	if len(rule.GetArguments()) == 0 && len(rule.GetCommandPrefix()) == 0 {
+		return true
+	}
+	args := parseArguments(call.GetArguments())
+	for name, want := range rule.GetArguments() {
+		if !bytes.Equal(args.value(name), want) {
+			return false
+		}
+	}
+	return len(rule.GetCommandPrefix()) == 0 || allStartWith(args.command(), rule.GetCommandPrefix())
+}
+
+// arguments is a call's top-level arguments.
+type arguments map[string]jsontext.Value
+
+func parseArguments(raw []byte) (args arguments) {
+	_ = json.Unmarshal(raw, &args) // checkArguments has passed them
+	return args
+}
+
+// value is an argument in one spelling, with its numbers' digits untouched. It
+// is nil if a twin in another case exists, which some servers would read instead.
+func (args arguments) value(name string) []byte {
+	for other := range args {
+		if other != name && strings.EqualFold(other, name) {
+			return nil
+		}
+	}
+	value, err := jsontext.AppendFormat(nil, args[name], jsontext.ReorderRawObjects(true))
+	if err != nil {
+		return nil
+	}
+	return value
+}
+
+func (args arguments) command() string {
+	script, _ := jsontext.AppendUnquote(nil, args.value("command")) // anything but a string gives none
+	return string(script)
+}

@@ -1,0 +1,66 @@
+// Package toolregistry is the catalog of tools and the one gate that every call
+// passes: reach, policy, approval, audit.
+//
+// No call is made without its audit record on disk. A call from a turn that is
+// not a read has one record, moved by compare-and-swap, and is handed to its
+// provider at most once unless a person says to retry it.
+package toolregistry
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/service"
+)
+
+// Service is the tool registry.
+type Service struct {
+	deps  service.Deps
+	gate  *gate
+	inbox *inbox
+}
+
+// providers holds a client for each service that offers tools.
+type providers map[string]toolv1.ToolProviderServiceClient
+
+// New builds the registry.
+func New(deps service.Deps) *Service {
+	clients := providers{}
+	for _, name := range []string{rpc.MCPHost, rpc.Runtime} {
+		clients[name] = toolv1.NewToolProviderServiceClient(deps.RPC.Conn(name))
+	}
+	gate := newGate(deps, clients)
+	inbox := &inbox{gate: gate, deps: deps}
+	registryv1.RegisterRegistryServiceServer(deps.RPC, gate)
+	registryv1.RegisterApprovalServiceServer(deps.RPC, inbox)
+	return &Service{deps: deps, gate: gate, inbox: inbox}
+}
+
+// Run serves until ctx ends, then gives the calls in flight a moment to finish.
+func (s *Service) Run(ctx context.Context) error {
+	g := s.gate
+	if err := errors.Join(g.records.table.Ensure(ctx), g.rules.table.Ensure(ctx), g.catalogs.pins.table.Ensure(ctx)); err != nil {
+		return err
+	}
+	if err := s.inbox.open(); err != nil {
+		return err
+	}
+	defer s.inbox.index.Close()
+	stopFlights, err := g.flights.start(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopFlights()
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return g.catalogs.keepCurrent(ctx, s.deps.Bus) })
+	group.Go(func() error { s.inbox.sweepUntilDone(ctx); return nil })
+	group.Go(func() error { newWebhook(s.deps).run(ctx); return nil })
+	s.deps.RPC.Ready()
+	return group.Wait()
+}
