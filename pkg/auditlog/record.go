@@ -3,9 +3,6 @@
 package auditlog
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,26 +38,5 @@ func By(c *callerv1.Caller, action, target string) Record {
 	return Record{Action: action, Target: target, Caller: caller.Display(c), Principal: c.GetPrincipal(), Via: c.GetVia()}
 }
 
-// maxValue is how much of one value a record keeps.
-const maxValue = 4 << 10
-
-// Value is raw JSON. A large one is written as {"preview", "bytes", "sha256"}.
+// Value is raw JSON. One that is large or malformed is written as {"preview", "bytes", "sha256"}.
 type Value = jsontext.Value
-
-type cutValue struct {
-	Preview string `json:"preview"`
-	Bytes   int    `json:"bytes"`
-	SHA256  string `json:"sha256"`
-}
-
-func cut(v []byte) cutValue {
-	sum := sha256.Sum256(v)
-	return cutValue{Preview: clip(string(v[:min(len(v), maxValue+1)]), maxValue/4), Bytes: len(v), SHA256: hex.EncodeToString(sum[:])}
-}
-
-func clip(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	return strings.ToValidUTF8(s[:n], "") + "…"
-}

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/go-hclog"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -21,14 +19,16 @@ import (
 const (
 	maxGroupBytes = 256 << 10
 	maxGroups     = 256
-	maxName       = 512
 	// A note waits this long for a Write to share its sync with.
 	noteDelay  = 5 * time.Millisecond
 	retryDelay = 250 * time.Millisecond
 	drainFor   = 2 * time.Second
 )
 
-var errBacklog = fmt.Errorf("%w: too many audit records are waiting", bus.ErrUnavailable)
+var (
+	errBacklog = fmt.Errorf("%w: too many audit records are waiting", bus.ErrUnavailable)
+	errStopped = fmt.Errorf("%w: the service is stopping", bus.ErrUnavailable)
+)
 
 // Writer commits one service's records in groups: while a message is in
 // flight, records queue, and the next message holds them all.
@@ -39,10 +39,11 @@ type Writer struct {
 	log     hclog.Logger
 	link    Link // of the last stored message; Run's alone
 
-	mu    sync.Mutex
-	queue []*group
-	wake  chan struct{}
-	timer *time.Timer
+	mu      sync.Mutex
+	queue   queue
+	stopped bool
+	wake    chan struct{}
+	timer   *time.Timer
 }
 
 type group struct {
@@ -50,6 +51,21 @@ type group struct {
 	notes []byte // the lines that are tried again if the group fails
 	done  chan struct{}
 	err   error
+}
+
+type queue []*group
+
+// with adds lines to the last group, or to a new one if that is full.
+func (q queue) with(lines []byte, note bool) queue {
+	if len(q) == 0 || len(q[len(q)-1].lines)+len(lines) > maxGroupBytes {
+		q = append(q, &group{done: make(chan struct{})})
+	}
+	g := q[len(q)-1]
+	g.lines = append(g.lines, lines...)
+	if note {
+		g.notes = append(g.notes, lines...)
+	}
+	return q
 }
 
 // NewWriter returns a writer that commits while Run runs.
@@ -78,7 +94,7 @@ func (w *Writer) Write(ctx context.Context, r Record) error {
 }
 
 // Note records what has already happened. It does not wait, and the record is
-// tried again until it is stored.
+// tried again until it is stored; if an acknowledgement is lost, it is stored twice.
 func (w *Writer) Note(r Record) {
 	if _, err := w.enqueue(r, true); err != nil {
 		w.log.Error("an audit record was dropped", "action", r.Action, "target", r.Target, "error", err)
@@ -93,85 +109,73 @@ func (w *Writer) signal() {
 }
 
 func (w *Writer) enqueue(r Record, note bool) (*group, error) {
-	line, err := w.encode(r)
+	r.Time, r.Service = time.Now().UTC(), w.service
+	line, err := encode(r, w.mask)
 	if err != nil {
 		return nil, err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if n := len(w.queue); n == 0 || len(w.queue[n-1].lines) > maxGroupBytes {
-		if n >= maxGroups {
-			return nil, errBacklog
-		}
-		w.queue = append(w.queue, &group{done: make(chan struct{})})
-		if note && n == 0 {
-			w.timer.Reset(noteDelay)
-		}
+	switch {
+	case w.stopped:
+		return nil, errStopped
+	case len(w.queue) >= maxGroups:
+		return nil, errBacklog
+	case note && len(w.queue) == 0:
+		w.timer.Reset(noteDelay)
 	}
-	g := w.queue[len(w.queue)-1]
-	g.lines = append(g.lines, line...)
-	if note {
-		g.notes = append(g.notes, line...)
-	}
-	return g, nil
-}
-
-func (w *Writer) encode(r Record) (line []byte, err error) {
-	r.Time, r.Service = time.Now().UTC(), w.service
-	r.Detail = clip(w.mask.Text(r.Detail), maxValue)
-	r.Target, r.Thread = clip(r.Target, maxName), clip(r.Thread, maxName)
-	for _, v := range []*Value{&r.Arguments, &r.Result} {
-		if *v = w.mask.JSON(*v); len(*v) > maxValue {
-			if *v, err = json.Marshal(cut(*v), jsontext.AllowInvalidUTF8(true)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	line, err = json.Marshal(&r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	return append(line, '\n'), err
+	w.queue = w.queue.with(line, note)
+	return w.queue[len(w.queue)-1], nil
 }
 
 // Run commits records until ctx ends, and then those that still wait.
 func (w *Writer) Run(ctx context.Context) {
 	defer w.timer.Stop()
 	// A message in flight is never abandoned: its outcome would be unknown.
-	for patient := context.WithoutCancel(ctx); ; {
+	patient := context.WithoutCancel(ctx)
+	for ctx.Err() == nil {
 		select {
 		case <-w.wake:
-			w.commit(patient)
+			if failed, err := w.commit(patient, w.take(false)); err != nil {
+				w.retry(failed)
+			}
 		case <-ctx.Done():
-			last, cancel := context.WithTimeout(patient, drainFor)
-			defer cancel()
-			w.commit(last)
-			return
 		}
+	}
+	last, cancel := context.WithTimeout(patient, drainFor)
+	defer cancel()
+	if failed, err := w.commit(last, w.take(true)); len(failed) > 0 {
+		w.log.Error("the last audit records could not be stored", "error", err)
 	}
 }
 
-// commit stores the groups that wait. After a failure it refuses the rest.
-func (w *Writer) commit(ctx context.Context) {
+func (w *Writer) take(stop bool) queue {
 	w.mu.Lock()
-	groups := w.queue
-	w.queue = nil
-	w.mu.Unlock()
+	defer w.mu.Unlock()
+	taken := w.queue
+	w.queue, w.stopped = nil, stop
+	return taken
+}
 
-	var err error
-	var again []*group
+// commit stores groups. After a failure it refuses the rest, and returns their notes.
+func (w *Writer) commit(ctx context.Context, groups queue) (failed queue, err error) {
 	for _, g := range groups {
 		if err == nil {
 			err = w.publish(ctx, g.lines)
 		}
 		if g.err = err; err != nil && len(g.notes) > 0 {
-			again = append(again, &group{lines: g.notes, notes: g.notes[:len(g.notes):len(g.notes)], done: make(chan struct{})})
+			failed = failed.with(g.notes, true)
 		}
 		close(g.done)
 	}
-	if len(again) > 0 {
-		w.mu.Lock()
-		w.queue = append(again, w.queue...)
-		w.timer.Reset(retryDelay)
-		w.mu.Unlock()
-	}
+	return failed, err
+}
+
+func (w *Writer) retry(failed queue) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queue = append(failed, w.queue...)
+	w.timer.Reset(retryDelay)
 }
 
 func (w *Writer) publish(ctx context.Context, lines []byte) error {

@@ -1,0 +1,66 @@
+package auditlog
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-agents/parley/pkg/secret"
+)
+
+// Every field is bounded, so that no record is too large to be stored.
+const (
+	maxValue = 4 << 10
+	maxName  = 512
+	maxVia   = 32
+)
+
+// encode returns r as one line, with its secrets hidden.
+func encode(r Record, mask *secret.Mask) ([]byte, error) {
+	r.Detail, r.Target, r.Thread = clip(mask.Text(r.Detail), maxValue), mask.Text(r.Target), mask.Text(r.Thread)
+	for _, name := range []*string{&r.Action, &r.Caller, &r.Principal, &r.Agent, &r.Thread, &r.Target, &r.Call, &r.Outcome} {
+		*name = clip(*name, maxName)
+	}
+	via := r.Via[:min(len(r.Via), maxVia)]
+	r.Via = nil
+	for _, agent := range via {
+		r.Via = append(r.Via, clip(agent, maxName))
+	}
+	r.Arguments, r.Result = fit(r.Arguments, mask), fit(r.Result, mask)
+	line, err := json.Marshal(&r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return append(line, '\n'), err
+}
+
+// fit makes a preview of a value that is large, or that is not JSON.
+func fit(v Value, mask *secret.Mask) Value {
+	switch {
+	case len(v) == 0:
+		return nil
+	case !v.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)):
+		return preview([]byte(mask.Text(string(mask.JSON(v)))))
+	}
+	if v = mask.JSON(v); len(v) > maxValue {
+		return preview(v)
+	}
+	return v
+}
+
+func preview(v []byte) Value {
+	sum := sha256.Sum256(v)
+	cut, _ := json.Marshal(struct { // strings and a number always encode
+		Preview string `json:"preview"`
+		Bytes   int    `json:"bytes"`
+		SHA256  string `json:"sha256"`
+	}{clip(string(v[:min(len(v), maxValue)]), maxValue/4), len(v), hex.EncodeToString(sum[:])}, jsontext.AllowInvalidUTF8(true))
+	return cut
+}
+
+func clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return strings.ToValidUTF8(s[:n], "") + "…"
+}
