@@ -3,7 +3,6 @@ package identity
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/parley-agents/parley/pkg/bus"
 )
@@ -19,22 +18,13 @@ tls {
   verify_and_map: true
 }
 
-authorization {
-  users: [
-%s    { user: %q, permissions: {
-      publish: ["%s"]
-      subscribe: ["%s"]
-    } }
-  ]
-}
-`
+%s`
 
 func natsConfig(dir string, services []string) []byte {
-	var users []byte
+	var users []string
 	for _, service := range services {
-		users = fmt.Appendf(users, "    { user: %q }\n", service)
+		users = append(users, fmt.Sprintf("user: %q", service))
 	}
-	publish, subscribe := bus.ReaderPermissions()
 	return fmt.Appendf(nil, natsTemplate, filepath.Join(dir, certFile), filepath.Join(dir, keyFile), filepath.Join(dir, caFile),
-		users, bus.ReaderUser, strings.Join(publish, `", "`), strings.Join(subscribe, `", "`))
+		bus.Accounts(users, fmt.Sprintf("user: %q", bus.ReaderUser)))
 }

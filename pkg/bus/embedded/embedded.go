@@ -26,19 +26,14 @@ type Server struct {
 // Start runs a server that keeps its streams under dir.
 func Start(dir string, log hclog.Logger) (*Server, error) {
 	s := &Server{password: rand.Text(), readerPassword: rand.Text()}
-	publish, subscribe := bus.ReaderPermissions()
-	var err error
-	s.nats, err = server.NewServer(&server.Options{
+	opts := &server.Options{
 		ServerName: "parley", Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
 		JetStream: true, StoreDir: dir, SyncAlways: true,
-		Users: []*server.User{
-			{Username: serviceUser, Password: s.password},
-			{Username: bus.ReaderUser, Password: s.readerPassword, Permissions: &server.Permissions{
-				Publish:   &server.SubjectPermission{Allow: publish},
-				Subscribe: &server.SubjectPermission{Allow: subscribe},
-			}},
-		},
-	})
+	}
+	err := opts.ProcessConfigString(bus.Accounts([]string{login(serviceUser, s.password)}, login(bus.ReaderUser, s.readerPassword)))
+	if err == nil {
+		s.nats, err = server.NewServer(opts)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("configure NATS: %w", err)
 	}
@@ -57,6 +52,10 @@ func Start(dir string, log hclog.Logger) (*Server, error) {
 		}
 	}
 	return s, nil
+}
+
+func login(user, password string) string {
+	return fmt.Sprintf("user: %q, password: %q", user, password)
 }
 
 // Connect gives a service its connection, which never leaves the process.

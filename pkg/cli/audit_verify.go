@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
+)
+
+type verdict struct {
+	Intact      bool           `json:"intact"`
+	Problems    []trailProblem `json:"problems"`
+	Messages    uint64         `json:"messages"`
+	Records     uint64         `json:"records"`
+	Checkpoints uint64         `json:"checkpoints"`
+	SignedUpTo  uint64         `json:"signed_up_to"`
+	Digest      []byte         `json:"digest"`
+	PublicKey   []byte         `json:"public_key"`
+}
+
+type trailProblem struct {
+	First uint64 `json:"first"`
+	Last  uint64 `json:"last"`
+	Cause string `json:"cause"`
+}
+
+func (p trailProblem) String() string {
+	switch {
+	case p.Last == 0:
+		return p.Cause
+	case p.First == p.Last:
+		return fmt.Sprintf("sequence %d: %s", p.First, p.Cause)
+	}
+	return fmt.Sprintf("sequences %d to %d: %s", p.First, p.Last, p.Cause)
+}
+
+func auditVerifyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "verify", Short: "Check that no record was altered, removed or inserted", Args: exactly(0)}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = withStack(func(ctx context.Context, s *stack, _ []string) error {
+		resp, err := auditv1.NewAuditServiceClient(s).Verify(ctx, &auditv1.VerifyRequest{})
+		if err != nil {
+			return err
+		}
+		v := newVerdict(resp)
+		if *asJSON {
+			err = printJSON(v)
+		} else {
+			v.print()
+		}
+		if err == nil && !v.Intact {
+			err = errors.New("the audit trail is not intact; keep a copy of Parley's data folder as evidence, and see docs/audit.md")
+		}
+		return err
+	})
+	return cmd
+}
+
+func newVerdict(resp *auditv1.VerifyResponse) verdict {
+	v := verdict{
+		Intact: len(resp.GetProblems()) == 0, Messages: resp.GetMessages(), Records: resp.GetRecords(), Checkpoints: resp.GetCheckpoints(),
+		SignedUpTo: resp.GetHead().GetSequence(), Digest: resp.GetHead().GetDigest(), PublicKey: resp.GetPublicKey(),
+	}
+	for _, p := range resp.GetProblems() {
+		v.Problems = append(v.Problems, trailProblem{p.GetFirst(), p.GetLast(), p.GetCause()})
+	}
+	return v
+}
+
+func (v verdict) print() {
+	for _, problem := range v.Problems {
+		fmt.Println(printable(problem.String()))
+	}
+	if v.Intact {
+		fmt.Printf("The audit trail is intact: %d records in %d messages, signed up to sequence %d.\n", v.Records, v.Messages, v.SignedUpTo)
+	}
+}

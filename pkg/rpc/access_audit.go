@@ -1,0 +1,13 @@
+package rpc
+
+import auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
+
+var auditGrants = []grant{
+	forAdmins(Audit,
+		auditv1.AuditService_List_FullMethodName,
+		auditv1.AuditService_Tail_FullMethodName,
+		auditv1.AuditService_Export_FullMethodName,
+		auditv1.AuditService_Verify_FullMethodName,
+		auditv1.AuditService_GetReader_FullMethodName,
+	),
+}

@@ -1,0 +1,78 @@
+package audit
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"time"
+
+	"github.com/parley-agents/parley/pkg/bus"
+	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
+)
+
+// A replica of the stream may lag behind its leader, so a read that ends early is tried again.
+const (
+	readAttempts = 5
+	readPause    = 100 * time.Millisecond
+)
+
+// Verify believes nothing but the key. It learns the heads first and the
+// stream's end after them, so an honest head never lies beyond that end.
+func (s *Service) Verify(ctx context.Context, _ *auditv1.VerifyRequest) (*auditv1.VerifyResponse, error) {
+	key, err := s.signer.key.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// What passes now is signed, so that any later change to it shows.
+	if _, err := s.signer.checkpoint(ctx); err != nil && !errors.Is(err, errDisputed) {
+		s.deps.Log.Warn("could not sign the audit trail before verifying it", "error", err)
+	}
+	check := newCheck(key)
+	if err := s.gatherHeads(ctx, key, check); err != nil {
+		return nil, err
+	}
+	end, err := lastSequence(ctx, s.deps.Bus)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.walk(ctx, end, check); err != nil {
+		return nil, err
+	}
+	return check.finish(end), nil
+}
+
+func (s *Service) gatherHeads(ctx context.Context, key ed25519.PrivateKey, check *check) error {
+	kept, _, err := s.signer.anchors.load(ctx)
+	if err != nil {
+		return err
+	}
+	for _, a := range kept {
+		if a.isSignedWith(key) {
+			check.expect(a.head)
+		} else {
+			check.fail(a.Sequence, a.Sequence, "the head kept in "+a.place+" is damaged, forged, or signed with a key that the vault no longer has")
+		}
+	}
+	for msg, err := range s.deps.Bus.Read(ctx, bus.AuditStream, checkpointSubject(), 1) {
+		if err != nil {
+			return err
+		}
+		for _, h := range checkpointsIn(msg) {
+			check.checkpoint(msg.Sequence, h)
+		}
+	}
+	return nil
+}
+
+func (s *Service) walk(ctx context.Context, end uint64, check *check) error {
+	for attempt := 0; attempt < readAttempts && check.at.Sequence < end; attempt++ {
+		sleep(ctx, time.Duration(attempt)*readPause)
+		for msg, err := range s.deps.Bus.Read(ctx, bus.AuditStream, ">", check.at.Sequence+1) {
+			if err != nil || msg.Sequence > end {
+				return err
+			}
+			check.message(msg)
+		}
+	}
+	return ctx.Err()
+}
