@@ -63,6 +63,9 @@ type Sandbox struct {
 // Start runs c at the best level that the system offers. The context bounds
 // only the start.
 func Start(ctx context.Context, c Command) (*Process, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	p, err := c.plan()
 	if err != nil {
 		return nil, err

@@ -51,8 +51,11 @@ func (c Command) Explain() error {
 	for _, arg := range c.Args {
 		paths = append(paths, c.absolute(arg))
 	}
-	return findPrivate(c.Private).conflict(paths)
+	return Conflict(c.Private, paths...)
 }
+
+// Conflict explains the first of paths that is private, or returns nil.
+func Conflict(private []string, paths ...string) error { return findPrivate(private).conflict(paths) }
 
 func (c Command) absolute(path string) string {
 	if filepath.IsAbs(path) {

@@ -96,8 +96,8 @@ type Server struct {
 	Tools uint32 `protobuf:"varint,4,opt,name=tools,proto3" json:"tools,omitempty"`
 	// Why it failed, or why it is starting again.
 	Error string `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
-	// Its command line or URL, with references unexpanded.
-	Target string `protobuf:"bytes,6,opt,name=target,proto3" json:"target,omitempty"`
+	// stdio, http or sse, as it last spoke or is configured.
+	Transport string `protobuf:"bytes,6,opt,name=transport,proto3" json:"transport,omitempty"`
 	// The revision of MCP that it last spoke.
 	Revision string `protobuf:"bytes,7,opt,name=revision,proto3" json:"revision,omitempty"`
 	// namespaces, landlock or none, for a process that runs.
@@ -173,9 +173,9 @@ func (x *Server) GetError() string {
 	return ""
 }
 
-func (x *Server) GetTarget() string {
+func (x *Server) GetTransport() string {
 	if x != nil {
-		return x.Target
+		return x.Transport
 	}
 	return ""
 }
@@ -1100,9 +1100,7 @@ type Catalog struct {
 	Tools         []*v11.Tool `protobuf:"bytes,2,rep,name=tools,proto3" json:"tools,omitempty"`
 	Resources     bool        `protobuf:"varint,3,opt,name=resources,proto3" json:"resources,omitempty"`
 	Prompts       bool        `protobuf:"varint,4,opt,name=prompts,proto3" json:"prompts,omitempty"`
-	Revision      string      `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
-	// How its handshake went, so that the next need not probe.
-	Hint          []byte `protobuf:"bytes,6,opt,name=hint,proto3" json:"hint,omitempty"`
+	Handshake     *Handshake  `protobuf:"bytes,5,opt,name=handshake,proto3" json:"handshake,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1165,16 +1163,79 @@ func (x *Catalog) GetPrompts() bool {
 	return false
 }
 
-func (x *Catalog) GetRevision() string {
+func (x *Catalog) GetHandshake() *Handshake {
+	if x != nil {
+		return x.Handshake
+	}
+	return nil
+}
+
+// Handshake is how a session was last opened, so that the next need not probe.
+type Handshake struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Revision  string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Transport string                 `protobuf:"bytes,2,opt,name=transport,proto3" json:"transport,omitempty"`
+	Framing   string                 `protobuf:"bytes,3,opt,name=framing,proto3" json:"framing,omitempty"`
+	// What the probing found wrong with the server.
+	Repairs       []string `protobuf:"bytes,4,rep,name=repairs,proto3" json:"repairs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Handshake) Reset() {
+	*x = Handshake{}
+	mi := &file_parley_mcphost_v1_mcphost_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Handshake) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Handshake) ProtoMessage() {}
+
+func (x *Handshake) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_mcphost_v1_mcphost_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Handshake.ProtoReflect.Descriptor instead.
+func (*Handshake) Descriptor() ([]byte, []int) {
+	return file_parley_mcphost_v1_mcphost_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Handshake) GetRevision() string {
 	if x != nil {
 		return x.Revision
 	}
 	return ""
 }
 
-func (x *Catalog) GetHint() []byte {
+func (x *Handshake) GetTransport() string {
 	if x != nil {
-		return x.Hint
+		return x.Transport
+	}
+	return ""
+}
+
+func (x *Handshake) GetFraming() string {
+	if x != nil {
+		return x.Framing
+	}
+	return ""
+}
+
+func (x *Handshake) GetRepairs() []string {
+	if x != nil {
+		return x.Repairs
 	}
 	return nil
 }
@@ -1183,14 +1244,14 @@ var File_parley_mcphost_v1_mcphost_proto protoreflect.FileDescriptor
 
 const file_parley_mcphost_v1_mcphost_proto_rawDesc = "" +
 	"\n" +
-	"\x1fparley/mcphost/v1/mcphost.proto\x12\x11parley.mcphost.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\x8d\x02\n" +
+	"\x1fparley/mcphost/v1/mcphost.proto\x12\x11parley.mcphost.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\x93\x02\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12.\n" +
 	"\x05state\x18\x03 \x01(\x0e2\x18.parley.mcphost.v1.StateR\x05state\x12\x14\n" +
 	"\x05tools\x18\x04 \x01(\rR\x05tools\x12\x14\n" +
-	"\x05error\x18\x05 \x01(\tR\x05error\x12\x16\n" +
-	"\x06target\x18\x06 \x01(\tR\x06target\x12\x1a\n" +
+	"\x05error\x18\x05 \x01(\tR\x05error\x12\x1c\n" +
+	"\ttransport\x18\x06 \x01(\tR\ttransport\x12\x1a\n" +
 	"\brevision\x18\a \x01(\tR\brevision\x12 \n" +
 	"\vconfinement\x18\b \x01(\tR\vconfinement\x12#\n" +
 	"\rcallback_port\x18\t \x01(\rR\fcallbackPort\"`\n" +
@@ -1249,14 +1310,18 @@ const file_parley_mcphost_v1_mcphost_proto_rawDesc = "" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"\x10\n" +
-	"\x0eLogoutResponse\"\xc3\x01\n" +
+	"\x0eLogoutResponse\"\xcf\x01\n" +
 	"\aCatalog\x12$\n" +
 	"\rconfiguration\x18\x01 \x01(\tR\rconfiguration\x12*\n" +
 	"\x05tools\x18\x02 \x03(\v2\x14.parley.tool.v1.ToolR\x05tools\x12\x1c\n" +
 	"\tresources\x18\x03 \x01(\bR\tresources\x12\x18\n" +
-	"\aprompts\x18\x04 \x01(\bR\aprompts\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\tR\brevision\x12\x12\n" +
-	"\x04hint\x18\x06 \x01(\fR\x04hint*\x94\x01\n" +
+	"\aprompts\x18\x04 \x01(\bR\aprompts\x12:\n" +
+	"\thandshake\x18\x05 \x01(\v2\x1c.parley.mcphost.v1.HandshakeR\thandshake\"y\n" +
+	"\tHandshake\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1c\n" +
+	"\ttransport\x18\x02 \x01(\tR\ttransport\x12\x18\n" +
+	"\aframing\x18\x03 \x01(\tR\aframing\x12\x18\n" +
+	"\arepairs\x18\x04 \x03(\tR\arepairs*\x94\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTATE_STARTING\x10\x01\x12\x0f\n" +
@@ -1290,7 +1355,7 @@ func file_parley_mcphost_v1_mcphost_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_mcphost_v1_mcphost_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_mcphost_v1_mcphost_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_parley_mcphost_v1_mcphost_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_parley_mcphost_v1_mcphost_proto_goTypes = []any{
 	(State)(0),                  // 0: parley.mcphost.v1.State
 	(*Server)(nil),              // 1: parley.mcphost.v1.Server
@@ -1311,47 +1376,49 @@ var file_parley_mcphost_v1_mcphost_proto_goTypes = []any{
 	(*LogoutRequest)(nil),       // 16: parley.mcphost.v1.LogoutRequest
 	(*LogoutResponse)(nil),      // 17: parley.mcphost.v1.LogoutResponse
 	(*Catalog)(nil),             // 18: parley.mcphost.v1.Catalog
-	(*v1.Caller)(nil),           // 19: parley.caller.v1.Caller
-	(*durationpb.Duration)(nil), // 20: google.protobuf.Duration
-	(*v11.Tool)(nil),            // 21: parley.tool.v1.Tool
+	(*Handshake)(nil),           // 19: parley.mcphost.v1.Handshake
+	(*v1.Caller)(nil),           // 20: parley.caller.v1.Caller
+	(*durationpb.Duration)(nil), // 21: google.protobuf.Duration
+	(*v11.Tool)(nil),            // 22: parley.tool.v1.Tool
 }
 var file_parley_mcphost_v1_mcphost_proto_depIdxs = []int32{
 	0,  // 0: parley.mcphost.v1.Server.state:type_name -> parley.mcphost.v1.State
-	19, // 1: parley.mcphost.v1.ListServersRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 1: parley.mcphost.v1.ListServersRequest.caller:type_name -> parley.caller.v1.Caller
 	1,  // 2: parley.mcphost.v1.ListServersResponse.servers:type_name -> parley.mcphost.v1.Server
-	19, // 3: parley.mcphost.v1.ReloadRequest.caller:type_name -> parley.caller.v1.Caller
-	19, // 4: parley.mcphost.v1.RestartRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 3: parley.mcphost.v1.ReloadRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 4: parley.mcphost.v1.RestartRequest.caller:type_name -> parley.caller.v1.Caller
 	1,  // 5: parley.mcphost.v1.RestartResponse.server:type_name -> parley.mcphost.v1.Server
-	19, // 6: parley.mcphost.v1.ReadLogRequest.caller:type_name -> parley.caller.v1.Caller
-	19, // 7: parley.mcphost.v1.DiagnoseRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 6: parley.mcphost.v1.ReadLogRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 7: parley.mcphost.v1.DiagnoseRequest.caller:type_name -> parley.caller.v1.Caller
 	1,  // 8: parley.mcphost.v1.DiagnoseResponse.server:type_name -> parley.mcphost.v1.Server
-	20, // 9: parley.mcphost.v1.DiagnoseResponse.start_took:type_name -> google.protobuf.Duration
-	19, // 10: parley.mcphost.v1.BeginLoginRequest.caller:type_name -> parley.caller.v1.Caller
-	19, // 11: parley.mcphost.v1.FinishLoginRequest.caller:type_name -> parley.caller.v1.Caller
+	21, // 9: parley.mcphost.v1.DiagnoseResponse.start_took:type_name -> google.protobuf.Duration
+	20, // 10: parley.mcphost.v1.BeginLoginRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 11: parley.mcphost.v1.FinishLoginRequest.caller:type_name -> parley.caller.v1.Caller
 	1,  // 12: parley.mcphost.v1.FinishLoginResponse.server:type_name -> parley.mcphost.v1.Server
-	19, // 13: parley.mcphost.v1.LogoutRequest.caller:type_name -> parley.caller.v1.Caller
-	21, // 14: parley.mcphost.v1.Catalog.tools:type_name -> parley.tool.v1.Tool
-	2,  // 15: parley.mcphost.v1.HostService.ListServers:input_type -> parley.mcphost.v1.ListServersRequest
-	4,  // 16: parley.mcphost.v1.HostService.Reload:input_type -> parley.mcphost.v1.ReloadRequest
-	6,  // 17: parley.mcphost.v1.HostService.Restart:input_type -> parley.mcphost.v1.RestartRequest
-	8,  // 18: parley.mcphost.v1.HostService.ReadLog:input_type -> parley.mcphost.v1.ReadLogRequest
-	10, // 19: parley.mcphost.v1.HostService.Diagnose:input_type -> parley.mcphost.v1.DiagnoseRequest
-	12, // 20: parley.mcphost.v1.HostService.BeginLogin:input_type -> parley.mcphost.v1.BeginLoginRequest
-	14, // 21: parley.mcphost.v1.HostService.FinishLogin:input_type -> parley.mcphost.v1.FinishLoginRequest
-	16, // 22: parley.mcphost.v1.HostService.Logout:input_type -> parley.mcphost.v1.LogoutRequest
-	3,  // 23: parley.mcphost.v1.HostService.ListServers:output_type -> parley.mcphost.v1.ListServersResponse
-	5,  // 24: parley.mcphost.v1.HostService.Reload:output_type -> parley.mcphost.v1.ReloadResponse
-	7,  // 25: parley.mcphost.v1.HostService.Restart:output_type -> parley.mcphost.v1.RestartResponse
-	9,  // 26: parley.mcphost.v1.HostService.ReadLog:output_type -> parley.mcphost.v1.ReadLogResponse
-	11, // 27: parley.mcphost.v1.HostService.Diagnose:output_type -> parley.mcphost.v1.DiagnoseResponse
-	13, // 28: parley.mcphost.v1.HostService.BeginLogin:output_type -> parley.mcphost.v1.BeginLoginResponse
-	15, // 29: parley.mcphost.v1.HostService.FinishLogin:output_type -> parley.mcphost.v1.FinishLoginResponse
-	17, // 30: parley.mcphost.v1.HostService.Logout:output_type -> parley.mcphost.v1.LogoutResponse
-	23, // [23:31] is the sub-list for method output_type
-	15, // [15:23] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	20, // 13: parley.mcphost.v1.LogoutRequest.caller:type_name -> parley.caller.v1.Caller
+	22, // 14: parley.mcphost.v1.Catalog.tools:type_name -> parley.tool.v1.Tool
+	19, // 15: parley.mcphost.v1.Catalog.handshake:type_name -> parley.mcphost.v1.Handshake
+	2,  // 16: parley.mcphost.v1.HostService.ListServers:input_type -> parley.mcphost.v1.ListServersRequest
+	4,  // 17: parley.mcphost.v1.HostService.Reload:input_type -> parley.mcphost.v1.ReloadRequest
+	6,  // 18: parley.mcphost.v1.HostService.Restart:input_type -> parley.mcphost.v1.RestartRequest
+	8,  // 19: parley.mcphost.v1.HostService.ReadLog:input_type -> parley.mcphost.v1.ReadLogRequest
+	10, // 20: parley.mcphost.v1.HostService.Diagnose:input_type -> parley.mcphost.v1.DiagnoseRequest
+	12, // 21: parley.mcphost.v1.HostService.BeginLogin:input_type -> parley.mcphost.v1.BeginLoginRequest
+	14, // 22: parley.mcphost.v1.HostService.FinishLogin:input_type -> parley.mcphost.v1.FinishLoginRequest
+	16, // 23: parley.mcphost.v1.HostService.Logout:input_type -> parley.mcphost.v1.LogoutRequest
+	3,  // 24: parley.mcphost.v1.HostService.ListServers:output_type -> parley.mcphost.v1.ListServersResponse
+	5,  // 25: parley.mcphost.v1.HostService.Reload:output_type -> parley.mcphost.v1.ReloadResponse
+	7,  // 26: parley.mcphost.v1.HostService.Restart:output_type -> parley.mcphost.v1.RestartResponse
+	9,  // 27: parley.mcphost.v1.HostService.ReadLog:output_type -> parley.mcphost.v1.ReadLogResponse
+	11, // 28: parley.mcphost.v1.HostService.Diagnose:output_type -> parley.mcphost.v1.DiagnoseResponse
+	13, // 29: parley.mcphost.v1.HostService.BeginLogin:output_type -> parley.mcphost.v1.BeginLoginResponse
+	15, // 30: parley.mcphost.v1.HostService.FinishLogin:output_type -> parley.mcphost.v1.FinishLoginResponse
+	17, // 31: parley.mcphost.v1.HostService.Logout:output_type -> parley.mcphost.v1.LogoutResponse
+	24, // [24:32] is the sub-list for method output_type
+	16, // [16:24] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_parley_mcphost_v1_mcphost_proto_init() }
@@ -1365,7 +1432,7 @@ func file_parley_mcphost_v1_mcphost_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_mcphost_v1_mcphost_proto_rawDesc), len(file_parley_mcphost_v1_mcphost_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,93 @@
+package mcphost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"github.com/parley-agents/parley/pkg/mcpclient"
+)
+
+// holding is what one server listed.
+type holding struct {
+	listed, templates []mcpclient.Item
+	err               error
+}
+
+// holdings asks all the servers at once.
+func (sh shelf) holdings(ctx context.Context) []holding {
+	all := make([]holding, len(sh.servers))
+	var asking sync.WaitGroup
+	for i, s := range sh.servers {
+		asking.Go(func() {
+			all[i].err = s.use(ctx, func(ctx context.Context, st *status) (err error) {
+				all[i].listed, all[i].templates, err = sh.items(ctx, st.link.session)
+				return err
+			})
+		})
+	}
+	asking.Wait()
+	return all
+}
+
+// owner finds the one server with the best claim to a resource's URI or a prompt's name.
+func (sh shelf) owner(ctx context.Context, key string) (*server, error) {
+	if len(sh.servers) == 1 {
+		return sh.servers[0], nil
+	}
+	var owners []*server
+	var errs []error
+	best := sameScheme
+	for i, h := range sh.holdings(ctx) {
+		if claim := h.claim(key); claim > best {
+			owners, best = sh.servers[i:i+1:i+1], claim
+		} else if claim == best {
+			owners = append(owners, sh.servers[i])
+		}
+		if h.err != nil {
+			errs = append(errs, fmt.Errorf("%s could not be asked: %w", sh.servers[i].id.name, h.err))
+		}
+	}
+	switch len(owners) {
+	case 0:
+		missing := fmt.Errorf("no server lists the %s %q; name one in \"server\" to ask it anyway: %s", sh.kind, key, names(sh.servers))
+		return nil, errors.Join(missing, errors.Join(errs...))
+	case 1:
+		return owners[0], nil
+	}
+	return nil, fmt.Errorf("the %s %q is ambiguous: more than one server has it; name one in \"server\": %s", sh.kind, key, names(owners))
+}
+
+// The claims that a server can have to a key, the weakest first. Tools often
+// link to resources that are not listed.
+const (
+	noClaim = iota
+	sameScheme
+	fitsTemplate
+	listsIt
+)
+
+func (h holding) claim(key string) int {
+	scheme, _, isURI := strings.Cut(key, "://")
+	switch {
+	case slices.ContainsFunc(h.listed, func(item mcpclient.Item) bool { return item.Key == key }):
+		return listsIt
+	case slices.ContainsFunc(h.templates, func(item mcpclient.Item) bool { return fits(item.Key, key) }):
+		return fitsTemplate
+	case isURI && slices.ContainsFunc(slices.Concat(h.listed, h.templates), func(item mcpclient.Item) bool {
+		return strings.HasPrefix(item.Key, scheme+"://")
+	}):
+		return sameScheme
+	}
+	return noClaim
+}
+
+func fits(template, uri string) bool {
+	t, err := uritemplate.New(template)
+	return err == nil && t.Match(uri) != nil
+}

@@ -1,0 +1,57 @@
+package mcphost
+
+import (
+	"context"
+	"strconv"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/parley-agents/parley/pkg/digest"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/pkg/secret"
+)
+
+// provider offers the servers' tools to the gate.
+type provider struct {
+	toolv1.UnimplementedToolProviderServiceServer
+	fleet *fleet
+	mask  *secret.Mask
+}
+
+func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+	var sets []*toolv1.ToolSet
+	var parts []string
+	library := false
+	for _, s := range p.fleet.view(req.GetProject()) {
+		st := s.current()
+		set, version := &toolv1.ToolSet{Server: s.id.name, Project: s.id.project, Tools: st.tools()}, st.offer.digest
+		if st.state == starting && st.catalog == nil {
+			set.StartingSince, version = timestamppb.New(st.began), strconv.FormatInt(st.began.UnixNano(), 10)
+		}
+		if len(set.Tools) > 0 || set.StartingSince != nil {
+			sets, parts = append(sets, set), append(parts, s.id.project, s.id.name, version)
+		}
+		library = library || hasResources(st) || hasPrompts(st)
+	}
+	if library {
+		sets, parts = append(sets, &toolv1.ToolSet{Tools: libraryTools()}), append(parts, libraryVersion)
+	}
+	resp := &toolv1.ListToolsResponse{Version: digest.Of(parts...)}
+	if resp.Version != req.GetHaveVersion() {
+		resp.Sets = sets
+	}
+	return resp, nil
+}
+
+func (p *provider) Abandon(_ context.Context, req *toolv1.AbandonRequest) (*toolv1.AbandonResponse, error) {
+	if s := p.fleet.roster.Load().find(serverOf(req.GetCall())); s != nil {
+		if l := s.current().link; l != nil {
+			l.session.Abandon(req.GetCall().GetAnswer().GetState())
+		}
+	}
+	return &toolv1.AbandonResponse{}, nil
+}
+
+func serverOf(call *toolv1.CallRequest) serverID {
+	return serverID{call.GetRef().GetProject(), call.GetRef().GetServer()}
+}

@@ -1,0 +1,238 @@
+package mcphost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/digest"
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/service"
+)
+
+const (
+	starting   = mcphostv1.State_STATE_STARTING
+	ready      = mcphostv1.State_STATE_READY
+	sleeping   = mcphostv1.State_STATE_SLEEPING
+	needsLogin = mcphostv1.State_STATE_NEEDS_LOGIN
+	failed     = mcphostv1.State_STATE_FAILED
+	disabled   = mcphostv1.State_STATE_DISABLED
+)
+
+// serverID has an empty project for a global server.
+type serverID struct{ project, name string }
+
+func (id serverID) key() string { return digest.Of(id.project, id.name) }
+
+// server is one supervised MCP server. It outlasts its processes and edits to
+// its entry.
+type server struct {
+	id       serverID
+	deps     service.Deps
+	catalogs catalogs
+	log      *serverLog
+
+	mu     sync.Mutex
+	status *status
+	// life ends when the server is to start over. Whatever the supervisor
+	// learns in a life that has ended is dropped.
+	life    context.Context
+	endLife context.CancelFunc
+	closed  bool
+}
+
+// status is where a server stands. It does not change once published.
+type status struct {
+	settings *settings
+	state    mcphostv1.State
+	// problem is why it is not running, masked.
+	problem string
+	began   time.Time
+	took    time.Duration
+	// catalog is nil until the server has been seen with these settings.
+	catalog *mcphostv1.Catalog
+	offer   offer
+	// afresh makes the next start probe the server as if it were new.
+	afresh bool
+	// link is set while the server is ready.
+	link     *link
+	replaced chan struct{}
+}
+
+// callable reports whether a call would be served, now or after a wait.
+func (st *status) callable() bool {
+	return st.state == ready || st.state == starting || st.state == sleeping
+}
+
+func (st *status) tools() []*toolv1.Tool {
+	if !st.callable() {
+		return nil
+	}
+	return st.offer.tools
+}
+
+// refusal says why a server that is not callable is not.
+func (st *status) refusal() error {
+	if st.state == disabled {
+		return errors.New("it is disabled")
+	}
+	return errors.New(st.problem)
+}
+
+// newServer reads the server's stored catalog, for which alone it uses ctx.
+func newServer(ctx context.Context, id serverID, entry *settings, deps service.Deps, stored catalogs) *server {
+	s := &server{id: id, deps: deps, catalogs: stored, log: newServerLog(deps, id), endLife: func() {}}
+	s.status = &status{settings: entry, replaced: make(chan struct{})}
+	s.begin(func(st *status) { st.catalog = stored.recall(ctx, id, entry) })
+	return s
+}
+
+func (s *server) current() *status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.status
+}
+
+// publish replaces the status with a changed copy. The lock must be held.
+func (s *server) publish(change func(*status)) {
+	last := s.status
+	next := *last
+	next.replaced = make(chan struct{})
+	change(&next)
+	if next.catalog != last.catalog || !slices.Equal(next.settings.ReadOnly, last.settings.ReadOnly) {
+		next.offer = offered(next.catalog, next.settings.ReadOnly)
+	}
+	s.status = &next
+	close(last.replaced)
+	if next.state != last.state || next.catalog != last.catalog || next.offer.digest != last.offer.digest {
+		announce(s.deps.Bus)
+	}
+}
+
+func announce(conn *bus.Conn) {
+	conn.Announce(bus.ToolsChanged, &toolv1.Changed{Provider: rpc.MCPHost})
+}
+
+// report publishes what the supervisor learnt, unless that life has ended.
+func (s *server) report(life context.Context, change func(*status)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if life.Err() == nil {
+		s.publish(change)
+	}
+}
+
+// begin ends the present life and starts the next. The lock must be held.
+func (s *server) begin(change func(*status)) {
+	if s.closed {
+		return
+	}
+	s.endLife()
+	s.life, s.endLife = context.WithCancel(context.Background())
+	s.publish(func(st *status) {
+		st.state, st.problem, st.began, st.link = starting, "", time.Now(), nil
+		if change(st); st.settings.Disabled {
+			st.state = disabled
+		}
+	})
+}
+
+// configure restarts the server only if a running one could not take the change.
+func (s *server) configure(entry *settings) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch last := s.status; {
+	case entry.launch != last.settings.launch:
+		s.begin(func(st *status) { st.settings, st.catalog = entry, nil })
+	case entry.Disabled != last.settings.Disabled,
+		entry.StartTimeoutSeconds != last.settings.StartTimeoutSeconds && (last.state == failed || last.state == starting):
+		s.begin(func(st *status) { st.settings = entry })
+	default:
+		s.publish(func(st *status) { st.settings = entry })
+	}
+}
+
+// restart starts the server over if it is in one of the states, or in any if none is named.
+func (s *server) restart(states ...mcphostv1.State) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(states) == 0 || slices.Contains(states, s.status.state) {
+		s.begin(func(st *status) { st.afresh = len(states) == 0 })
+	}
+}
+
+func (s *server) secretChanged(name string) {
+	if s.current().settings.names(name) {
+		s.log.note("the secret %s changed", name)
+		s.restart(starting, ready, failed, needsLogin)
+	}
+}
+
+// close ends the server for good, once its calls in flight have finished.
+func (s *server) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.endLife()
+	s.publish(func(st *status) {
+		st.state, st.problem, st.link = failed, "it was removed from the configuration, or Parley is stopping", nil
+	})
+}
+
+// settled returns the first status that is not a start, or the last before ctx ended.
+func (s *server) settled(ctx context.Context) *status {
+	for {
+		st := s.current()
+		if st.state != starting {
+			return st
+		}
+		select {
+		case <-st.replaced:
+		case <-ctx.Done():
+			return st
+		}
+	}
+}
+
+// acquire waits for the server to be ready on any link but the broken one,
+// waking it if need be. The status's link must be released.
+func (s *server) acquire(ctx context.Context, broken *link) (*status, error) {
+	for {
+		switch st, held := s.hold(broken); {
+		case held:
+			return st, nil
+		case !st.callable():
+			return nil, st.refusal()
+		default:
+			select {
+			case <-st.replaced:
+			case <-ctx.Done():
+				return nil, fmt.Errorf("it is still starting: %w", context.Cause(ctx))
+			}
+		}
+	}
+}
+
+func (s *server) hold(broken *link) (st *status, held bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.status.state == sleeping {
+		s.begin(func(*status) {})
+	}
+	if st = s.status; st.link == nil || st.link == broken {
+		return st, false
+	}
+	st.link.hold()
+	return st, true
+}
+
+func (s *server) busy() bool {
+	l := s.current().link
+	return l != nil && l.idleFor() == 0
+}

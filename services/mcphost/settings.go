@@ -1,0 +1,83 @@
+package mcphost
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/parley-agents/parley/pkg/config"
+	"github.com/parley-agents/parley/pkg/digest"
+	"github.com/parley-agents/parley/pkg/secret"
+)
+
+// settings is a server's entry, with its references unexpanded.
+type settings struct {
+	config.Server
+	// launch is a digest of the parts that only a restart can change.
+	launch string
+}
+
+func newSettings(entry config.Server) *settings {
+	launch := entry
+	launch.Disabled, launch.ReadOnly = false, nil
+	launch.StartTimeoutSeconds, launch.CallTimeoutSeconds, launch.IdleSeconds = 0, 0, 0
+	data, _ := json.Marshal(launch, json.Deterministic(true)) // it was read from JSON
+	return &settings{Server: entry, launch: digest.Of(string(data))}
+}
+
+func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
+
+// expand returns the entry with its references resolved.
+func (s *settings) expand(ctx context.Context, secrets *secret.Resolver) (config.Server, error) {
+	var errs []error
+	entry := s.rewrite(func(value string) string {
+		value, err := secrets.Expand(ctx, value)
+		errs = append(errs, err)
+		return value
+	})
+	return entry, errors.Join(errs...)
+}
+
+// names reports whether the entry refers to a secret in the vault.
+func (s *settings) names(name string) (found bool) {
+	s.rewrite(func(value string) string {
+		found = found || slices.Contains(secret.VaultNames(value), name)
+		return value
+	})
+	return found
+}
+
+// rewrite returns a copy of the entry with change applied to each value that
+// may hold a reference.
+func (s *settings) rewrite(change func(string) string) config.Server {
+	list := func(values []string) (changed []string) {
+		for _, value := range values {
+			changed = append(changed, change(value))
+		}
+		return changed
+	}
+	table := func(values map[string]string) map[string]string {
+		changed := map[string]string{}
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			changed[name] = change(values[name])
+		}
+		return changed
+	}
+	e := s.Server
+	e.Command, e.Args, e.Env, e.Cwd = change(e.Command), list(e.Args), table(e.Env), change(e.Cwd)
+	e.URL, e.Headers = change(e.URL), table(e.Headers)
+	if e.Sandbox != nil {
+		e.Sandbox = &config.Sandbox{Read: list(e.Sandbox.Read), Write: list(e.Sandbox.Write), Network: e.Sandbox.Network}
+	}
+	if e.OAuth != nil {
+		o := *e.OAuth
+		o.ClientID, o.ClientSecret, o.Scopes = change(o.ClientID), change(o.ClientSecret), list(o.Scopes)
+		o.ClientMetadataURL, o.AuthorizationURL, o.TokenURL = change(o.ClientMetadataURL), change(o.AuthorizationURL), change(o.TokenURL)
+		e.OAuth = &o
+	}
+	return e
+}
