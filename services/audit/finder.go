@@ -5,13 +5,16 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.etcd.io/bbolt"
 
+	"github.com/parley-agents/parley/pkg/auditlog"
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/index"
 )
@@ -19,8 +22,8 @@ import (
 const (
 	indexEvery = 2 * time.Second
 	pageSize   = 256
-	// The bucket of entries is by sequence. The other has the time at which NATS
-	// stored the last message that was indexed.
+	// The bucket of entries is by sequence. The other has the hash of the last
+	// message that was indexed.
 	entryBucket = "entries"
 	lastBucket  = "last"
 )
@@ -42,14 +45,14 @@ func schema() index.Schema {
 		Apply: func(_ context.Context, tx *bbolt.Tx, msg *jetstream.RawStreamMsg) error {
 			entries := tx.Bucket([]byte(entryBucket))
 			entries.FillPercent = 1
-			return errors.Join(entries.Put(keyOf(msg.Sequence), entryOf(msg.Data)), tx.Bucket([]byte(lastBucket)).Put(keyOf(0), stampOf(msg)))
+			return errors.Join(entries.Put(keyOf(msg.Sequence), entryOf(msg.Data)), tx.Bucket([]byte(lastBucket)).Put(keyOf(0), stampOf(msg.Header)))
 		},
 	}
 }
 
 func keyOf(sequence uint64) []byte { return binary.BigEndian.AppendUint64(nil, sequence) }
 
-func stampOf(msg *jetstream.RawStreamMsg) []byte { return keyOf(uint64(msg.Time.UnixNano())) }
+func stampOf(h nats.Header) []byte { return fmt.Appendf(nil, "%q", auditlog.LinkOf(h).Hash) }
 
 func (f *finder) run(ctx context.Context) {
 	for changes := watch(ctx, f.conn, time.Hour); changes.next(); {
@@ -104,16 +107,12 @@ func (f *finder) isCurrent(ctx context.Context) (current bool, err error) {
 	if err != nil || position == 0 {
 		return true, err
 	}
-	stream, err := openStream(ctx, f.conn)
+	msg, err := message(ctx, f.conn, position)
 	if err != nil {
 		return false, err
 	}
-	msg, err := message(ctx, stream, position)
-	if err != nil || msg == nil {
-		return false, err
-	}
 	err = f.index.View(func(tx *bbolt.Tx) error {
-		current = bytes.Equal(tx.Bucket([]byte(lastBucket)).Get(keyOf(0)), stampOf(msg))
+		current = bytes.Equal(tx.Bucket([]byte(lastBucket)).Get(keyOf(0)), stampOf(msg.Header))
 		return nil
 	})
 	return current, err

@@ -97,10 +97,6 @@ func (s *Service) sendNewest(ctx context.Context, match filter, limit int, send 
 
 // newest returns, newest first, at least limit records if there are so many.
 func (s *Service) newest(ctx context.Context, match filter, limit int, before uint64) (records [][]byte, err error) {
-	stream, err := openStream(ctx, s.deps.Bus)
-	if err != nil {
-		return nil, err
-	}
 	var page []uint64
 	for len(records) < limit {
 		if len(page) == 0 {
@@ -109,14 +105,12 @@ func (s *Service) newest(ctx context.Context, match filter, limit int, before ui
 			}
 		}
 		before, page = page[0], page[1:]
-		msg, err := message(ctx, stream, before)
+		msg, err := message(ctx, s.deps.Bus, before)
 		if err != nil {
 			return nil, err
 		}
-		if msg != nil {
-			for _, line := range slices.Backward(match.records(msg.Data)) {
-				records = append(records, slices.Clone(line)) // the rest of the message is not kept
-			}
+		for _, line := range slices.Backward(match.records(msg.Data)) {
+			records = append(records, slices.Clone(line)) // the rest of the message is not kept
 		}
 	}
 	return records, nil

@@ -29,9 +29,14 @@ type rig struct {
 	client auditv1.AuditServiceClient
 }
 
-func start(t *testing.T, dir home.Dir, more ...service.Spec) rig {
-	specs := append([]service.Spec{service.Named(rpc.Vault, newKeyKeeper), service.Named(rpc.Audit, audit.New)}, more...)
-	s := servicetest.Start(t, dir, config.Default(), specs...)
+func start(t *testing.T, dir home.Dir) rig {
+	return startAll(t, dir, service.Named(rpc.Audit, audit.New))
+}
+
+func startWithoutAudit(t *testing.T, dir home.Dir) rig { return startAll(t, dir) }
+
+func startAll(t *testing.T, dir home.Dir, specs ...service.Spec) rig {
+	s := servicetest.Start(t, dir, config.Default(), append([]service.Spec{service.Named(rpc.Vault, newKeyKeeper)}, specs...)...)
 	gateway := s.Deps[rpc.Gateway]
 	return rig{s, t, dir, gateway.Bus, auditv1.NewAuditServiceClient(gateway.RPC.Conn(rpc.Audit))}
 }
@@ -103,3 +108,11 @@ func targets(records []string) string {
 	}
 	return fmt.Sprint(all)
 }
+
+// calling serves as one node and calls as another.
+type calling struct {
+	rpc.Node
+	as rpc.Node
+}
+
+func (c calling) Conn(service string) grpc.ClientConnInterface { return c.as.Conn(service) }

@@ -2,35 +2,32 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 
 	"github.com/parley-agents/parley/pkg/bus"
 )
 
-// openStream asks the stream's leader, so the state that it caches is current.
-func openStream(ctx context.Context, conn *bus.Conn) (jetstream.Stream, error) {
+const getTimeout = 5 * time.Second
+
+// lastSequence asks the stream's leader where the stream ends.
+func lastSequence(ctx context.Context, conn *bus.Conn) (uint64, error) {
 	stream, err := conn.JS.Stream(ctx, bus.AuditStream)
 	if err != nil {
-		return nil, unreadable(err)
-	}
-	return stream, nil
-}
-
-func lastSequence(ctx context.Context, conn *bus.Conn) (uint64, error) {
-	stream, err := openStream(ctx, conn)
-	if err != nil {
-		return 0, err
+		return 0, unreadable(err)
 	}
 	return stream.CachedInfo().State.LastSeq, nil
 }
 
-// message returns nil for a sequence that the stream does not have.
-func message(ctx context.Context, stream jetstream.Stream, sequence uint64) (*jetstream.RawStreamMsg, error) {
-	msg, err := stream.GetMsg(ctx, sequence)
-	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+// message reads one message. A sequence that the stream lacks gives one with no body.
+func message(ctx context.Context, conn *bus.Conn, sequence uint64) (*nats.Msg, error) {
+	ctx, cancel := context.WithTimeout(ctx, getTimeout)
+	defer cancel()
+	// The client library fails on a message whose own headers look like NATS's.
+	msg, err := conn.NATS.RequestWithContext(ctx, "$JS.API.DIRECT.GET."+bus.AuditStream, fmt.Appendf(nil, `{"seq":%d}`, sequence))
+	if err != nil {
 		return nil, unreadable(err)
 	}
 	return msg, nil
