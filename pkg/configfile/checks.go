@@ -14,11 +14,13 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+// plain drops the case of a word, and the signs between its parts.
+func plain(word string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(word, "_", ""), "-", ""))
+}
+
 // Suggest returns the choice that word is likely a misspelling of, or "".
 func Suggest(word string, choices []string) (best string) {
-	plain := func(s string) string {
-		return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(s, "_", ""), "-", ""))
-	}
 	word = plain(shorten(word))
 	least := max(2, len(word)/3) + 1
 	for _, choice := range choices {
@@ -35,6 +37,14 @@ func unknown(what, word string, choices []string) error {
 		return fmt.Errorf("unknown %s %q; did you mean %q?", what, shorten(word), meant)
 	}
 	return fmt.Errorf("unknown %s %q; use one of %s", what, shorten(word), strings.Join(choices, ", "))
+}
+
+// CheckDoor admits the names of the doors.
+func CheckDoor(door string) error {
+	if doors := []string{"mcp", "a2a"}; !slices.Contains(doors, door) {
+		return unknown("door", door, doors)
+	}
+	return nil
 }
 
 func oneOf[S ~string](value S, choices ...string) error {
@@ -61,8 +71,8 @@ func required(value string) error {
 
 func between[N int | int64 | float64](value, least, most N) error {
 	if value < least || value > most {
-		plain := func(n N) string { return strconv.FormatFloat(float64(n), 'f', -1, 64) }
-		return fmt.Errorf("must be from %s to %s", plain(least), plain(most))
+		digits := func(n N) string { return strconv.FormatFloat(float64(n), 'f', -1, 64) }
+		return fmt.Errorf("must be from %s to %s", digits(least), digits(most))
 	}
 	return nil
 }

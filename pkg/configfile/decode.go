@@ -3,7 +3,6 @@ package configfile
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -33,6 +32,10 @@ func (d *decoder) check(path string, err error) {
 func (d *decoder) fail(line int, path string, err error) {
 	d.problems = append(d.problems, Problem{Line: line, Path: path, Message: err.Error()})
 	d.faulty[path] = true
+}
+
+func (d *decoder) warn(line int, path, message string) {
+	d.problems = append(d.problems, Problem{Line: line, Path: path, Message: message, Harmless: true})
 }
 
 // lineOf gives a value that is absent the line of the one that would hold it.
@@ -83,19 +86,23 @@ func (d *decoder) members(path string, n *document.Node) (members []*document.No
 }
 
 func (d *decoder) fields(path string, n *document.Node, v reflect.Value) {
-	fields := map[string]reflect.Value{}
-	for field, value := range v.Fields() {
-		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" {
-			fields[key] = value
-		}
-	}
+	keys := keysOf(v.Type())
 	for _, member := range d.members(path, n) {
-		if field, ok := fields[member.Key]; ok {
-			d.value(join(path, member.Key), member, field)
+		if i := slices.Index(keys, member.Key); i >= 0 {
+			d.value(join(path, member.Key), member, v.Field(i))
 		} else {
-			d.fail(member.Line, path, unknown("key", member.Key, slices.Sorted(maps.Keys(fields))))
+			d.fail(member.Line, path, unknown("key", member.Key, keys))
 		}
 	}
+}
+
+// keysOf names a struct's fields, in their order.
+func keysOf(t reflect.Type) (keys []string) {
+	for field := range t.Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		keys = append(keys, key)
+	}
+	return keys
 }
 
 func (d *decoder) entries(path string, n *document.Node, v reflect.Value) {

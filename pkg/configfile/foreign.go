@@ -2,66 +2,43 @@ package configfile
 
 import (
 	"errors"
-	"fmt"
-	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/document"
 )
 
-var (
-	hostVariable = regexp.MustCompile(`\$\{(env:[^}]*|input:[^}]*|command:[^}]*|config:[^}]*|userHome|workspace(Folder|Root|FolderBasename)|pathSeparator|/)\}`)
-	envVariable  = regexp.MustCompile(`^[A-Za-z_]\w*(:-.*)?$`)
-	notInName    = regexp.MustCompile(`\W+`)
-)
+// restrictive matches keys by which another host, or a guess at Parley's
+// format, may narrow what a server does.
+var restrictive = regexp.MustCompile(`(?i)tool|sand|jail|confin|isolat|allow|deny|block|clude|abled?$|^off$|activ|net|read|write|permi|restrict`)
 
 // translate rewrites an entry as other hosts spell it into Parley's spelling.
-// A key that it does not know stays, and is an error: it may be a misspelt
-// sandbox, or another host's way to restrict the server.
 func (d *decoder) translate(entry *document.Node, folder string) {
-	if entry.Get("httpUrl") != nil && entry.Get("type") == nil {
-		entry.Children = append(entry.Children, &document.Node{Kind: document.String, Key: "type", Line: entry.Line, Text: "http"})
+	if entry.Get("httpUrl") != nil && entry.Get("type") == nil && entry.Get("transport") == nil {
+		entry.Put("type", document.Text("http"))
 	}
-	entry.Children = slices.DeleteFunc(entry.Children, func(n *document.Node) bool { return !d.translateKey(entry.Key, n) })
+	entry.Children = slices.DeleteFunc(entry.Children, isDecoration)
+	for _, n := range entry.Children {
+		respell(n)
+	}
+	d.dropStrangers(entry.Key, entry, keysOf(reflect.TypeFor[config.Server]()))
 	if oauth := entry.Get("oauth"); oauth.Is(document.Object) {
-		oauth.Take("enabled") // sign-in starts when the server asks for it
+		d.translateOAuth(join(entry.Key, "oauth"), oauth)
 	}
-	entry.Walk(func(n *document.Node) {
-		n.Text = hostVariable.ReplaceAllStringFunc(n.Text, func(variable string) string {
-			text, err := translateVariable(variable[2:len(variable)-1], folder)
-			if err != nil {
-				d.fail(n.Line, entry.Key, err)
-			}
-			return text
-		})
-	})
+	d.translateVariables(entry, folder)
 }
 
-func (d *decoder) translateKey(server string, n *document.Node) (keep bool) {
-	switch n.Key {
-	case "serverUrl", "httpUrl":
-		n.Key = "url"
-	case "type", "transport", "transportType":
-		n.Key, n.Text = "type", transportName(n.Text)
-	case "enabled", "isActive":
-		if n.Is(document.Bool) {
-			n.Key, n.Text = "disabled", fmt.Sprint(n.Text == "false")
-		}
-	case "disabledTools", "excludeTools", "includeTools", "enabledTools", "allowedTools":
-		if saysSomething(n) {
-			d.fail(n.Line, join(server, n.Key), errors.New("Parley chooses tools by agent; remove it, and use tools or disabled_tools in agent.json5"))
-		}
-		return false
-	case "envFile":
-		d.fail(n.Line, join(server, n.Key), errors.New("is not read; put the variables in env, and secrets in the vault"))
-		return false
-	case "autoApprove", "alwaysAllow", "trust", "timeout", "description", "name", "title", "version", "gallery",
-		"dev", "source", "icon", "iconPath", "watchPaths", "autoStart", "alwaysLoad":
-		return false
-	}
-	return !isComment(n.Key)
+// isDecoration reports whether a key only describes a server, or lets it do
+// more in another host than it may do here.
+func isDecoration(n *document.Node) bool {
+	return isComment(n.Key) || slices.Contains([]string{
+		"autoApprove", "alwaysAllow", "trust", "timeout", "description", "name", "title", "version", "gallery",
+		"dev", "source", "icon", "iconPath", "watchPaths", "autoStart", "alwaysLoad",
+	}, n.Key)
 }
 
 // isComment reports whether a key is one of those that people use for remarks in JSON.
@@ -69,8 +46,23 @@ func isComment(key string) bool {
 	return strings.HasPrefix(key, "//") || strings.TrimLeft(key, "_$") == "comment"
 }
 
+func respell(n *document.Node) {
+	switch n.Key {
+	case "serverUrl", "httpUrl":
+		n.Key = "url"
+	case "type", "transport", "transportType":
+		n.Key, n.Text = "type", transportName(n.Text)
+	case "auth":
+		n.Key = "oauth"
+	case "enabled", "isActive":
+		if n.Is(document.Bool) {
+			n.Key, n.Text = "disabled", strconv.FormatBool(n.Text == "false")
+		}
+	}
+}
+
 func transportName(name string) string {
-	switch plain := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(name)); plain {
+	switch name = plain(name); name {
 	case "streamablehttp", "httpstream":
 		return "http"
 	case "local":
@@ -78,30 +70,40 @@ func transportName(name string) string {
 	case "remote":
 		return ""
 	default:
-		return plain
+		return name
 	}
 }
 
-func translateVariable(name, folder string) (string, error) {
-	switch kind, rest, _ := strings.Cut(name, ":"); {
-	case kind == "env" && envVariable.MatchString(rest):
-		return "${" + rest + "}", nil
-	case kind == "input" && rest != "":
-		return "${vault:" + SecretName(rest) + "}", nil
-	case name == "userHome":
-		return "${HOME}", nil
-	case name == "pathSeparator" || name == "/":
-		return "/", nil
-	case name == "workspaceFolderBasename":
-		return filepath.Base(folder), nil
-	case name == "workspaceFolder" || name == "workspaceRoot":
-		return folder, nil
-	default:
-		return "", fmt.Errorf("${%s:…} has no meaning here; use ${NAME}, ${NAME:-default} or ${vault:NAME}", kind)
+func (d *decoder) translateOAuth(path string, oauth *document.Node) {
+	keys := keysOf(reflect.TypeFor[config.OAuth]())
+	oauth.Take("enabled") // sign-in starts when the server asks for it
+	for _, n := range oauth.Children {
+		if i := slices.IndexFunc(keys, func(key string) bool { return plain(key) == plain(n.Key) }); i >= 0 {
+			n.Key = keys[i]
+		}
 	}
+	d.dropStrangers(path, oauth, keys)
 }
 
-// SecretName makes a name for the vault out of any words.
-func SecretName(words ...string) string {
-	return strings.ToUpper(strings.Trim(notInName.ReplaceAllString(strings.Join(words, "_"), "_"), "_"))
+// dropStrangers takes out the keys that are neither known nor misspelt. One
+// that seems to restrict the server is an error, lest it run with more rights
+// than its file meant.
+func (d *decoder) dropStrangers(path string, object *document.Node, keys []string) {
+	object.Children = slices.DeleteFunc(object.Children, func(n *document.Node) bool {
+		switch {
+		case Suggest(n.Key, keys) != "":
+			return false
+		case n.Is(document.Null), excludesNothing(n):
+		case restrictive.MatchString(n.Key):
+			d.fail(n.Line, join(path, n.Key), errors.New("Parley cannot apply this; narrow a server with its sandbox, and its tools in agent.json5"))
+		default:
+			d.warn(n.Line, join(path, n.Key), "is not a key that Parley uses, and is ignored")
+		}
+		return true
+	})
+}
+
+// excludesNothing recognises the empty lists that hosts write by themselves.
+func excludesNothing(n *document.Node) bool {
+	return slices.Contains([]string{"disabledtools", "excludetools"}, plain(n.Key)) && !saysSomething(n)
 }

@@ -74,12 +74,8 @@ func (d *decoder) otherSetting(n *document.Node) {
 	case Suggest(n.Key, ServerSections()) != "":
 		d.fail(n.Line, "", unknown("key", n.Key, ServerSections()))
 	case n.Get("command") != nil || n.Get("url") != nil:
-		d.problems = append(d.problems, Problem{
-			Line: n.Line, Path: n.Key, Harmless: true, Message: `looks like a server; move it inside "mcpServers" to use it`,
-		})
+		d.warn(n.Line, n.Key, `looks like a server; move it inside "mcpServers" to use it`)
 	default:
-		d.problems = append(d.problems, Problem{
-			Line: n.Line, Harmless: true, Message: fmt.Sprintf(`%q is ignored; only "mcpServers" is read`, shorten(n.Key)),
-		})
+		d.warn(n.Line, n.Key, `is ignored; only "mcpServers" is read`)
 	}
 }

@@ -20,9 +20,7 @@ func (d *decoder) ignore(root *document.Node, paths ...string) {
 		}
 	}
 	if len(found) > 0 {
-		d.problems = append(d.problems, Problem{
-			Line: first, Harmless: true, Message: "this version of Parley does not use " + strings.Join(found, ", "),
-		})
+		d.warn(first, "", "this version of Parley does not use "+strings.Join(found, ", "))
 	}
 }
 

@@ -49,7 +49,7 @@ func look(path string, last file) file {
 	if f.stamp == last.stamp {
 		return last
 	}
-	f.data, f.err = configfile.Read(path)
+	f.data, f.err = configfile.Read(path, configfile.MaxSize)
 	if f.err != nil || time.Since(time.Unix(st.Ctim.Unix())) < clockGrain {
 		f.stamp = stamp{}
 	}

@@ -93,8 +93,16 @@ func (s *Service) Sync(ctx context.Context, _ *configv1.SyncRequest) (*configv1.
 
 // fresh returns the configuration as the files now make it.
 func (s *Service) fresh(ctx context.Context) (*config.Config, error) {
+	return s.edit(ctx, func() error { return nil })
+}
+
+// edit runs change alone, and returns the configuration that it leads to.
+func (s *Service) edit(ctx context.Context, change func() error) (*config.Config, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err := change(); err != nil {
+		return nil, err
+	}
 	err := s.sync(ctx)
 	return s.current, err
 }

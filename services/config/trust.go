@@ -44,68 +44,62 @@ func (s *Service) checkProject(project string) error {
 	return nil
 }
 
-func (s *Service) readProject(project string) (file, error) {
+// readProject begins the review of a project's file, with its digest and problems.
+func (s *Service) readProject(project string) (*configv1.ReviewProjectResponse, map[string]config.Server, error) {
 	if err := s.checkProject(project); err != nil {
-		return file{}, err
+		return nil, nil, err
 	}
 	path := configfile.ProjectFile(project)
-	switch f := look(path, file{}); {
-	case f.missing:
-		return f, status.Errorf(codes.NotFound, "%s does not exist", path)
-	case f.err != nil:
-		return f, brokenFile(path, configfile.ProblemsOf(f.err))
-	default:
-		return f, nil
+	f := look(path, file{})
+	if f.missing {
+		return nil, nil, status.Errorf(codes.NotFound, "%s does not exist", path)
 	}
-}
-
-func (s *Service) ReviewProject(_ context.Context, req *configv1.ReviewProjectRequest) (*configv1.ReviewProjectResponse, error) {
-	project := req.GetProject()
-	f, err := s.readProject(project)
-	if err != nil {
-		return nil, err
+	if f.err != nil {
+		return nil, nil, brokenFile(path, configfile.ProblemsOf(f.err))
 	}
 	servers, problems := projectServers(project, f.data)
 	if servers == nil {
-		return nil, brokenFile(configfile.ProjectFile(project), problems)
+		return nil, nil, brokenFile(path, problems)
+	}
+	return &configv1.ReviewProjectResponse{Digest: digest(f.data), Problems: problems.Describe(path)}, servers, nil
+}
+
+func (s *Service) ReviewProject(_ context.Context, req *configv1.ReviewProjectRequest) (*configv1.ReviewProjectResponse, error) {
+	review, servers, err := s.readProject(req.GetProject())
+	if err != nil {
+		return nil, err
+	}
+	if review.ServersJson, err = json.Marshal(servers, json.Deterministic(true)); err != nil {
+		return nil, err
+	}
+	if review.Secrets, review.Variables, err = configfile.References(review.GetServersJson()); err != nil {
+		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	accepted, known := s.trusted[project]
-	review := &configv1.ReviewProjectResponse{
-		Digest: digest(f.data), Trusted: f.trustedAs(accepted), Changed: known && !f.trustedAs(accepted),
-		Problems: problems.Describe(configfile.ProjectFile(project)),
-	}
+	accepted, known := s.trusted[req.GetProject()]
+	review.Trusted = accepted == review.GetDigest()
+	review.Changed = known && !review.GetTrusted()
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		if _, global := s.current.Servers[name]; global {
 			review.Replaces = append(review.Replaces, name)
 		}
 	}
-	if review.ServersJson, err = json.Marshal(servers, json.Deterministic(true)); err != nil {
-		return nil, err
-	}
-	review.Secrets, review.Variables, err = configfile.References(review.GetServersJson())
-	return review, err
+	return review, nil
 }
 
 func (s *Service) TrustProject(ctx context.Context, req *configv1.TrustProjectRequest) (*configv1.TrustProjectResponse, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f, err := s.readProject(req.GetProject())
-	if err != nil {
-		return nil, err
-	}
-	path := configfile.ProjectFile(req.GetProject())
-	if !f.trustedAs(req.GetDigest()) {
-		return nil, status.Errorf(codes.Aborted, "%s changed while it was shown; run `parley mcp trust` again", path)
-	}
-	if servers, problems := projectServers(req.GetProject(), f.data); servers == nil {
-		return nil, brokenFile(path, problems)
-	}
-	if err := s.trust(ctx, req.GetCaller(), req.GetProject(), req.GetDigest()); err != nil {
-		return nil, err
-	}
-	return &configv1.TrustProjectResponse{}, s.sync(ctx)
+	_, err := s.edit(ctx, func() error {
+		review, _, err := s.readProject(req.GetProject())
+		if err != nil {
+			return err
+		}
+		if review.GetDigest() != req.GetDigest() {
+			return status.Errorf(codes.Aborted, "%s changed while it was shown; run `parley mcp trust` again", configfile.ProjectFile(req.GetProject()))
+		}
+		return s.trust(ctx, req.GetCaller(), req.GetProject(), req.GetDigest())
+	})
+	return &configv1.TrustProjectResponse{}, err
 }
 
 // trust accepts one content of a project's file. The caller holds mu.

@@ -815,13 +815,15 @@ type AddServerRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// A project's absolute folder, or empty for the global file. A project's file
-	// that was trusted or absent is trusted after the edit; any other is refused.
+	// that was trusted or absent is trusted after the edit.
 	Project string `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
 	Name    string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	// The server's entry in mcp.json.
 	Json []byte `protobuf:"bytes,4,opt,name=json,proto3" json:"json,omitempty"`
 	// Answer as the edit would, and write nothing.
-	DryRun        bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// No person has seen the entry, so the edit leaves a project's file untrusted.
+	Unseen        bool `protobuf:"varint,6,opt,name=unseen,proto3" json:"unseen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -887,6 +889,13 @@ func (x *AddServerRequest) GetJson() []byte {
 func (x *AddServerRequest) GetDryRun() bool {
 	if x != nil {
 		return x.DryRun
+	}
+	return false
+}
+
+func (x *AddServerRequest) GetUnseen() bool {
+	if x != nil {
+		return x.Unseen
 	}
 	return false
 }
@@ -1452,13 +1461,14 @@ const file_parley_config_v1_config_proto_rawDesc = "" +
 	"\x16SetDefaultModelRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\"\x19\n" +
-	"\x17SetDefaultModelResponse\"\x9f\x01\n" +
+	"\x17SetDefaultModelResponse\"\xb7\x01\n" +
 	"\x10AddServerRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
 	"\x04json\x18\x04 \x01(\fR\x04json\x12\x17\n" +
-	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"E\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x16\n" +
+	"\x06unseen\x18\x06 \x01(\bR\x06unseen\"E\n" +
 	"\x11AddServerResponse\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x1c\n" +
 	"\tunchanged\x18\x02 \x01(\bR\tunchanged\"u\n" +
