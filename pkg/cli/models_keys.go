@@ -108,21 +108,21 @@ func (s *stack) explainModel(ctx context.Context, agent string) error {
 	})
 	// A key is worth a question only if there is no working model without it.
 	stuck := !models.GetAutomatic() || models.GetModel() == model.Offline
-	if len(keys) > 0 && stuck && canAsk() {
-		p := keys[0]
-		if agree(ctx, p.GetKeyName()+" is exported in this shell, but Parley was started without it. Put it in the vault?") {
-			if err := s.storeKey(ctx, p, exportedKey(p)); err != nil {
-				return err
-			}
-			_, err := s.reportModel(ctx, agent)
-			return err
+	if len(keys) > 0 && stuck && canAsk() &&
+		agree(ctx, keys[0].GetKeyName()+" is exported in this shell, but Parley was started without it. Put it in the vault?") {
+		if err = s.storeKey(ctx, keys[0], exportedKey(keys[0])); err == nil {
+			_, err = s.reportModel(ctx, agent)
 		}
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	if models.GetAutomatic() {
 		sayModel(models)
 	}
 	nameShellKeys(keys)
-	return ctx.Err()
+	return nil
 }
 
 // exportedKey is this shell's value for a provider's key. The stack names the
