@@ -62,6 +62,7 @@ func readerCalls() []readerCall {
 	call := func(subject, answers string) readerCall { return readerCall{subject, subject, answers} }
 	return []readerCall{
 		call("$JS.API.INFO", "singleton"),
+		call("$JS.API.STREAM.NAMES", "singleton"), // how a client finds a subject's stream
 		call("$JS.API.STREAM.INFO."+AuditStream, "singleton"),
 		call("$JS.API.STREAM.MSG.GET."+AuditStream, "singleton"),
 		call("$JS.API.DIRECT.GET."+AuditStream, "stream"),

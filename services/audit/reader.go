@@ -18,8 +18,12 @@ import (
 	"github.com/parley-agents/parley/pkg/rpc"
 )
 
-// NATS removes a reader's consumer that has been idle for this long.
-const consumerIdle = time.Hour
+const (
+	// NATS removes a reader's consumer that has been idle for this long.
+	consumerIdle = time.Hour
+	// The NATS CLI checks an answer's type.
+	consumerCreated = "io.nats.jetstream.api.v1.consumer_create_response"
+)
 
 func (s *Service) GetReader(context.Context, *auditv1.GetReaderRequest) (*auditv1.GetReaderResponse, error) {
 	conn := s.deps.Bus
@@ -29,10 +33,11 @@ func (s *Service) GetReader(context.Context, *auditv1.GetReaderRequest) (*auditv
 // serveReader answers the read-only user's requests for a consumer, in NATS's place.
 func (s *Service) serveReader(ctx context.Context) (*nats.Subscription, error) {
 	return s.deps.Bus.NATS.QueueSubscribe(bus.ReaderConsumers+">", rpc.Audit, func(msg *nats.Msg) {
-		var answer struct {
+		answer := struct {
+			Type string `json:"type"`
 			*jetstream.ConsumerInfo
 			Error *jetstream.APIError `json:"error,omitempty"`
-		}
+		}{Type: consumerCreated}
 		if consumer, err := s.createConsumer(ctx, msg); err == nil {
 			answer.ConsumerInfo = consumer.CachedInfo()
 		} else if !errors.As(err, &answer.Error) {

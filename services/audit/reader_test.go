@@ -96,7 +96,10 @@ func TestReaderCannotHaveAnswersStored(t *testing.T) {
 	}
 	for i, field := range []string{"deliver_subject", "DELIVER_SUBJECT"} {
 		request := fmt.Appendf(nil, `{"stream_name":"AUDIT","config":{"name":"push%d","ack_policy":"none",%q:"scratch.push"}}`, i, field)
-		must(user.Request(fmt.Sprint("$JS.API.CONSUMER.CREATE.AUDIT.push", i), request, 10*time.Second))
+		answer := string(must(user.Request(fmt.Sprint("$JS.API.CONSUMER.CREATE.AUDIT.push", i), request, 10*time.Second)).Data)
+		if !strings.Contains(answer, "pull consumers only") || !strings.Contains(answer, "consumer_create_response") {
+			t.Errorf("%s: %s", field, answer)
+		}
 	}
 	quiet, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
