@@ -19,7 +19,7 @@ import (
 
 // mcpFileCommands are the `parley mcp` commands that change or accept an mcp.json.
 func mcpFileCommands() []*cobra.Command {
-	return []*cobra.Command{mcpAddCommand(), mcpRemoveCommand(), mcpTrustCommand()}
+	return []*cobra.Command{mcpAddCommand(), mcpRemoveCommand(), mcpTrustCommand(), mcpImportCommand()}
 }
 
 // serverFlags is a server as `parley mcp add` is told it.

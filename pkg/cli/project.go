@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -37,7 +36,7 @@ func (s *stack) project(ctx context.Context) (string, error) {
 	case review.GetTrusted():
 		warnOf(review)
 		return folder, nil
-	case term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())):
+	case canAsk():
 		return s.offerTrust(ctx, folder, review)
 	default:
 		note("%s %s, so its servers are off; `parley mcp trust` accepts it.", configfile.ProjectFile(folder), standing(review))

@@ -45,14 +45,9 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line,
 
 // Parse reads a file's content. Its error is a *SyntaxError.
 func Parse(syntax Syntax, data []byte) (*Document, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	text, err := Decode(data)
 	if err != nil {
-		return nil, &SyntaxError{1, err.Error()}
-	}
-	for i, r := range text {
-		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD") {
-			return nil, &SyntaxError{1 + lineBreaks(text[:i]), "this is not UTF-8 text; save the file as UTF-8"}
-		}
+		return nil, err
 	}
 	doc := &Document{Text: text, syntax: syntax}
 	if syntax == YAML {
@@ -64,6 +59,20 @@ func Parse(syntax Syntax, data []byte) (*Document, error) {
 		return nil, err
 	}
 	return doc, nil
+}
+
+// Decode returns the text of a file in UTF-8, or in UTF-16 with a byte order mark.
+func Decode(data []byte) (string, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return "", &SyntaxError{1, err.Error()}
+	}
+	for i, r := range text {
+		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD") {
+			return "", &SyntaxError{1 + lineBreaks(text[:i]), "this is not UTF-8 text; save the file as UTF-8"}
+		}
+	}
+	return text, nil
 }
 
 func lineBreaks(text string) int {

@@ -101,7 +101,7 @@ func (p *json5Parser) escape() string {
 func (p *json5Parser) hex(digits int) rune {
 	end := min(p.pos+digits, len(p.text))
 	code, err := strconv.ParseUint(p.text[p.pos:end], 16, 16)
-	if err != nil {
+	if err != nil || end-p.pos < digits {
 		p.badEscape()
 		return 0
 	}

@@ -1,13 +1,10 @@
 package config
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/configfile"
@@ -143,11 +140,4 @@ func (b builder) agent(name string) {
 	if b.settle(path, problems, meanwhile); agent != nil {
 		b.next.Agents[name] = agent
 	}
-}
-
-// equal compares values as they are published, where nil and empty are one.
-func equal[T any](a, b T) bool {
-	first, errA := json.Marshal(a, json.Deterministic(true))
-	second, errB := json.Marshal(b, json.Deterministic(true))
-	return errA == nil && errB == nil && bytes.Equal(first, second)
 }

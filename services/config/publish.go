@@ -37,7 +37,7 @@ func (s *Service) sync(ctx context.Context) error {
 
 func (s *Service) publish(ctx context.Context, next *config.Config) error {
 	last := s.current
-	if last.Revision > 0 && !s.inDoubt && equal(last, next) {
+	if last.Revision > 0 && !s.inDoubt && config.Equal(last, next) {
 		return nil
 	}
 	data, err := json.Marshal(next, json.Deterministic(true))
@@ -65,10 +65,10 @@ func (s *Service) publish(ctx context.Context, next *config.Config) error {
 
 // changedFiles names the files whose part of the configuration differs.
 func changedFiles(dir home.Dir, last, next *config.Config) (paths []string) {
-	if !equal(last.Deployment, next.Deployment) {
+	if !config.Equal(last.Deployment, next.Deployment) {
 		paths = append(paths, dir.Path(deploymentName))
 	}
-	if !equal(last.Servers, next.Servers) {
+	if !config.Equal(last.Servers, next.Servers) {
 		paths = append(paths, dir.Path(serversName))
 	}
 	for _, name := range changedKeys(last.Agents, next.Agents) {
@@ -86,6 +86,6 @@ func changedKeys[V any](last, next map[string]V) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(key string) bool {
 		before, was := last[key]
 		after, is := next[key]
-		return was && is && equal(before, after)
+		return was && is && config.Equal(before, after)
 	})
 }

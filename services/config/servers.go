@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/configfile"
 	"github.com/parley-agents/parley/pkg/document"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
@@ -67,7 +68,7 @@ func (d *serverDraft) add(name string, entry []byte) error {
 		d.set(doc.Root, cmp.Or(d.section(), configfile.ServerSections()[0]), name)
 		return d.err
 	}
-	if server, _ := configfile.Server(doc.Root, d.workspace); !taken || !equal(old, server) {
+	if server, _ := configfile.Server(doc.Root, d.workspace); !taken || !config.Equal(old, server) {
 		return status.Errorf(codes.AlreadyExists, "%s has a different server called %q; remove that one, or choose another name", d.path, name)
 	}
 	return nil
