@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -18,11 +16,7 @@ import (
 // carries the version that it was written in.
 const Format = 1
 
-const (
-	formatKey      = "parley.format"
-	readBatch      = 256
-	readBatchBytes = 4 << 20
-)
+const formatKey = "parley.format"
 
 // EnsureStream creates a stream unless it exists, waiting for NATS as long as
 // ctx allows. It refuses a stream in a newer format.
@@ -91,55 +85,4 @@ func (c *Conn) Publish(ctx context.Context, msg *nats.Msg, opts ...jetstream.Pub
 		return 0, ErrConflict
 	}
 	return 0, unavailable("write", err)
-}
-
-// Read yields, in order, a stream's messages that match filter, from sequence
-// from to the end. It ends early only with an error.
-func (c *Conn) Read(ctx context.Context, stream, filter string, from uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
-	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
-		for next := max(from, 1); ; {
-			batch, err := c.readBatch(ctx, stream, filter, next)
-			if err != nil {
-				yield(nil, unavailable("read "+stream, err))
-				return
-			}
-			for _, msg := range batch {
-				if !yield(msg, nil) {
-					return
-				}
-				next = msg.Sequence + 1
-			}
-			if len(batch) == 0 || IsLast(batch[len(batch)-1]) {
-				return
-			}
-		}
-	}
-}
-
-// IsLast reports whether nothing followed msg when Read fetched it.
-func IsLast(msg *jetstream.RawStreamMsg) bool { return msg.Header.Get("Nats-Num-Pending") == "0" }
-
-func (c *Conn) readBatch(ctx context.Context, stream, filter string, from uint64) ([]*jetstream.RawStreamMsg, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	msgs, err := jetstreamext.GetBatch(ctx, c.JS, stream, readBatch, jetstreamext.GetBatchSeq(from),
-		jetstreamext.GetBatchSubject(filter), jetstreamext.GetBatchMaxBytes(readBatchBytes))
-	if err != nil {
-		return nil, err
-	}
-	var batch []*jetstream.RawStreamMsg
-	for msg, err := range msgs {
-		if errors.Is(err, jetstreamext.ErrNoMessages) {
-			return nil, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		batch = append(batch, msg)
-	}
-	if len(batch) == 0 {
-		// The library ends without an error when no answer comes.
-		return nil, errors.Join(nats.ErrTimeout, ctx.Err())
-	}
-	return batch, nil
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -156,45 +155,4 @@ func (t *Table[T, M]) Row(ctx context.Context, msg *jetstream.RawStreamMsg) (Row
 	}
 	row.Value = new(T)
 	return row, t.conn.Decode(ctx, msg.Header, msg.Data, M(row.Value))
-}
-
-// Last asks a stream's leader for the last message on subject. It returns nil
-// if there is none.
-func (c *Conn) Last(ctx context.Context, stream, subject string) (*jetstream.RawStreamMsg, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	request, err := json.Marshal(map[string]string{"last_by_subj": subject})
-	if err != nil {
-		return nil, err
-	}
-	// The client library would ask any replica, since the stream allows that.
-	reply, err := c.NATS.RequestWithContext(ctx, "$JS.API.STREAM.MSG.GET."+stream, request)
-	if err != nil {
-		return nil, unavailable("read "+stream, err)
-	}
-	var answer struct {
-		Error   *jetstream.APIError `json:"error"`
-		Message struct {
-			Subject string    `json:"subject"`
-			Seq     uint64    `json:"seq"`
-			Header  []byte    `json:"hdrs"`
-			Data    []byte    `json:"data"`
-			Time    time.Time `json:"time"`
-		} `json:"message"`
-	}
-	if err := json.Unmarshal(reply.Data, &answer); err != nil {
-		return nil, unavailable("read "+stream, err)
-	}
-	if answer.Error != nil {
-		if answer.Error.ErrorCode == jetstream.JSErrCodeMessageNotFound {
-			return nil, nil
-		}
-		return nil, unavailable("read "+stream, answer.Error)
-	}
-	m := answer.Message
-	msg := &jetstream.RawStreamMsg{Subject: m.Subject, Sequence: m.Seq, Data: m.Data, Time: m.Time}
-	if len(m.Header) > 0 {
-		msg.Header, err = nats.DecodeHeadersMsg(m.Header)
-	}
-	return msg, err
 }

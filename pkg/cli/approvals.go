@@ -143,6 +143,7 @@ func approveCommand() *cobra.Command {
 	flags.BoolVar(&remember.WholeServer, "server", false, "like --always, for every tool of the server")
 	flags.StringArrayVar(&remember.Arguments, "arg", nil, "like --always, while argument `NAME` has this call's value")
 	flags.StringVar(&remember.CommandPrefix, "prefix", "", "like --always, for shell commands that start with these `WORDS`")
+	flags.BoolVar(&remember.SameHost, "host", false, "like --always, while the url argument has this call's host")
 	ttl := flags.Duration("ttl", 0, "like --always, for this long, as in 8h")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if flags.Changed("ttl") && *ttl <= 0 || flags.Changed("prefix") && remember.GetCommandPrefix() == "" {

@@ -24,6 +24,7 @@ type ruleRow struct {
 	Thread    string                    `json:"thread,omitempty"`
 	Arguments map[string]jsontext.Value `json:"arguments,omitempty"`
 	Prefix    []string                  `json:"command_prefix,omitempty"`
+	Host      string                    `json:"host,omitempty"`
 	Created   time.Time                 `json:"created"`
 	Expires   time.Time                 `json:"expires,omitzero"`
 }
@@ -31,7 +32,7 @@ type ruleRow struct {
 func newRuleRow(rule *registryv1.Rule) ruleRow {
 	row := ruleRow{
 		ID: rule.GetId(), Agent: rule.GetAgent(), Caller: rule.GetAudience(), Tool: rule.GetName(), Project: rule.GetRef().GetProject(),
-		Thread: rule.GetThread(), Arguments: map[string]jsontext.Value{}, Prefix: rule.GetCommandPrefix(),
+		Thread: rule.GetThread(), Arguments: map[string]jsontext.Value{}, Prefix: rule.GetCommandPrefix(), Host: rule.GetHost(),
 		Created: timeOf(rule.GetCreated()), Expires: timeOf(rule.GetExpires()),
 	}
 	for name, value := range rule.GetArguments() {
@@ -50,6 +51,9 @@ func (r ruleRow) conditions() string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Arguments)) {
 		parts = append(parts, name+"="+oneLine(string(r.Arguments[name]), 60))
+	}
+	if r.Host != "" {
+		parts = append(parts, "url at "+r.Host)
 	}
 	if len(r.Prefix) > 0 {
 		parts = append(parts, fmt.Sprintf("command starts with %q", strings.Join(r.Prefix, " ")))

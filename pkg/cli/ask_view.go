@@ -54,8 +54,8 @@ func (v *turnView) show(update *runtimev1.AskResponse) {
 		v.note("  %s", oneLine(live.GetProgress().GetMessage(), 100))
 	case event.GetCompacted() != nil:
 		v.note("The thread was summarised, to fit the model's context.")
-	case event.GetResult().GetMessage().GetIsError() && v.streams:
-		v.note("  ✗ %s", oneLine(event.GetResult().GetMessage().GetText(), 160))
+	case live.GetFinished().GetIsError() && v.streams:
+		v.note("  ✗ %s", oneLine(live.GetFinished().GetPreview(), 160))
 	}
 	for _, call := range event.GetOutput().GetMessage().GetCalls() {
 		if v.streams {

@@ -56,6 +56,7 @@ func rootCommand(services []service.Spec) *cobra.Command {
 		upCommand(services),
 		downCommand(),
 		statusCommand(),
+		healthCommand(),
 		serveCommand(services),
 		certsCommand(services),
 		askCommand(),

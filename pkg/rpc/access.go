@@ -15,6 +15,7 @@ import (
 	systemv1 "github.com/parley-agents/parley/pkg/gen/parley/system/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+	workspacev1 "github.com/parley-agents/parley/pkg/gen/parley/workspace/v1"
 )
 
 // The names of the services, as their certificates carry them.
@@ -74,6 +75,9 @@ var access = byMethod(
 		registryv1.RegistryService_CancelCall_FullMethodName,
 		registryv1.RegistryService_CompleteCall_FullMethodName,
 	}},
+	grant{from: []string{Runtime}, as: nobody, methods: []string{
+		workspacev1.WorkspaceService_ReadInstructions_FullMethodName,
+	}},
 	// Only the gate reaches a tool.
 	grant{from: []string{Registry}, as: anybody, methods: []string{
 		toolv1.ToolProviderService_Call_FullMethodName,
@@ -104,6 +108,9 @@ var access = byMethod(
 		registryv1.ApprovalService_Decide_FullMethodName,
 		registryv1.ApprovalService_ListRules_FullMethodName,
 		registryv1.ApprovalService_ForgetRule_FullMethodName,
+	),
+	forAdmins(MCPHost,
+		workspacev1.WorkspaceService_OpenWorkspace_FullMethodName,
 	),
 	forAdmins(Auth,
 		authv1.AuthService_MintToken_FullMethodName,

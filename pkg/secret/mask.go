@@ -59,7 +59,7 @@ func (m *Mask) Text(s string) string {
 func (m *Mask) JSON(value []byte) []byte {
 	forms := m.load()
 	suspect := func(b []byte) bool {
-		return bytes.Contains(b, []byte(`\u`)) || bytes.Contains(b, []byte(`\/`)) ||
+		return bytes.Contains(b, []byte(`\u`)) || bytes.Contains(b, []byte(`\/`)) || bytes.Contains(b, []byte(`\\`)) ||
 			slices.ContainsFunc(forms, func(form string) bool { return bytes.Contains(b, []byte(form)) })
 	}
 	if len(forms) == 0 || !suspect(value) {

@@ -46,7 +46,7 @@ func (a *api) Ask(ask *runtimev1.AskRequest, stream runtimev1.RuntimeService_Ask
 	ctx, outside := stream.Context(), caller.IsOutside(ask.GetCaller())
 	req := &threadv1.Request{
 		Id: ask.GetId(), Caller: ask.GetCaller(), Agent: ask.GetAgent(), Thread: ask.GetThread(),
-		Project: ask.GetProject(), Text: ask.GetText(), Images: ask.GetImages(),
+		Project: ask.GetProject(), Workspace: ask.GetWorkspace(), Model: ask.GetModel(), Text: ask.GetText(), Images: ask.GetImages(),
 	}
 	key := keyOf(req)
 	watch, err := a.store.Watch(key, ask.GetLive() && !outside)

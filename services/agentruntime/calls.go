@@ -18,7 +18,10 @@ import (
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
-const parallelCalls = 16
+const (
+	parallelCalls = 16
+	livePreview   = 1 << 10
+)
 
 // answer is the gate's last word on one call: a result, a wait or an error.
 type answer struct {
@@ -83,7 +86,9 @@ func (w *worker) callRequest(index int) *registryv1.CallRequest {
 	req, call := w.turn.Request, w.turn.Calls[index]
 	return &registryv1.CallRequest{
 		Caller: req.GetCaller(), Id: w.callID(index), Name: call.GetName(), Arguments: call.GetArguments(), Again: !w.fresh,
-		Origin: &toolv1.Origin{Agent: req.GetAgent(), ThreadKey: string(w.thread.Key), Thread: req.GetThread(), Project: req.GetProject()},
+		Origin: &toolv1.Origin{
+			Agent: req.GetAgent(), ThreadKey: string(w.thread.Key), Thread: req.GetThread(), Project: req.GetProject(), Workspace: req.GetWorkspace(),
+		},
 	}
 }
 
@@ -116,5 +121,8 @@ func (w *worker) recordResult(ctx context.Context, cfg *config.Config, index int
 		}
 	}
 	w.record(&threadv1.Event{Kind: &threadv1.Event_Result{Result: event}})
+	w.tell(&threadv1.Live{Kind: &threadv1.Live_Finished{Finished: &threadv1.Finished{
+		CallId: call.GetId(), Tool: call.GetName(), IsError: message.IsError, Preview: message.Text[:runeStart(message.Text, livePreview)],
+	}}})
 	return nil
 }

@@ -85,7 +85,7 @@ func peerRequest(call *toolv1.CallRequest) (journal.Key, *threadv1.Request, erro
 		return "", nil, status.Error(codes.FailedPrecondition, talkTool+` takes "agent" and "message", both strings that are not empty`)
 	}
 	req := &threadv1.Request{
-		Id: call.GetId(), Caller: caller.Through(call.GetCaller(), origin.GetAgent()), Agent: args.Agent, Project: origin.GetProject(),
+		Id: call.GetId(), Caller: caller.Through(call.GetCaller(), origin.GetAgent()), Agent: args.Agent,
 		Thread: peerPrefix + origin.GetAgent() + "::" + origin.GetThreadKey(), Text: args.Message, CompletesCall: true,
 	}
 	return keyOf(req), req, nil

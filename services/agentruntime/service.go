@@ -53,7 +53,7 @@ func New(deps service.Deps) *Service {
 	registry := registryv1.NewRegistryServiceClient(deps.RPC.Conn(rpc.Registry))
 	m := &means{
 		store: store, config: deps.Config, log: deps.Log, audit: deps.Audit, secrets: deps.Secrets, registry: registry,
-		models: model.NewClient(), setups: newSetups(deps.Bus, registry, deps.Secrets),
+		models: model.NewClient(), setups: newSetups(deps, registry),
 		budgets: budgets{table: bus.NewTable[threadv1.Spent](deps.Bus, "budgets")},
 	}
 	threads := &threadIndex{store: store}

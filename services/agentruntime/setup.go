@@ -1,6 +1,7 @@
 package agentruntime
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,7 +18,10 @@ import (
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	workspacev1 "github.com/parley-agents/parley/pkg/gen/parley/workspace/v1"
 	"github.com/parley-agents/parley/pkg/model"
+	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -39,12 +43,13 @@ type setup struct {
 // setups stores each distinct setup once, so that a turn's journal holds only
 // its digest and any replica resumes the turn with the very same prompt.
 type setups struct {
-	bus      *bus.Conn
-	registry registryv1.RegistryServiceClient
-	secrets  model.Secrets
-	byDigest *lru.Cache[string, *setup]
-	latest   *lru.Cache[setupKey, prepared]
-	storing  sync.Mutex
+	bus        *bus.Conn
+	registry   registryv1.RegistryServiceClient
+	workspaces workspacev1.WorkspaceServiceClient
+	secrets    model.Secrets
+	byDigest   *lru.Cache[string, *setup]
+	latest     *lru.Cache[setupKey, prepared]
+	storing    sync.Mutex
 }
 
 // setupKey is everything but the tools that a setup depends on.
@@ -52,25 +57,32 @@ type setupKey struct {
 	revision              uint64
 	agent, project, model string
 	outside               bool
-	peers                 string
+	peers, instructions   string
 }
 
 type prepared struct{ toolsVersion, digest string }
 
-func newSetups(conn *bus.Conn, registry registryv1.RegistryServiceClient, secrets model.Secrets) *setups {
+func newSetups(deps service.Deps, registry registryv1.RegistryServiceClient) *setups {
 	byDigest, _ := lru.New[string, *setup](cachedSetups / 4) // these fail only for a size below 1
 	latest, _ := lru.New[setupKey, prepared](cachedSetups)
-	return &setups{bus: conn, registry: registry, secrets: secrets, byDigest: byDigest, latest: latest}
+	return &setups{
+		bus: deps.Bus, registry: registry, secrets: deps.Secrets, byDigest: byDigest, latest: latest,
+		workspaces: workspacev1.NewWorkspaceServiceClient(deps.RPC.Conn(rpc.MCPHost)),
+	}
 }
 
 // prepare returns the digest of the setup for a request.
 func (s *setups) prepare(ctx context.Context, cfg *config.Config, req *threadv1.Request) (string, error) {
 	agent := cfg.Agents[req.GetAgent()]
-	choice, err := model.Choose(ctx, cfg.Deployment.Models, agent.Model, s.secrets)
+	choice, err := model.Choose(ctx, cfg.Deployment.Models, cmp.Or(req.GetModel(), agent.Model), s.secrets)
 	if err != nil {
 		return "", err
 	}
-	key := setupKey{cfg.Revision, req.GetAgent(), req.GetProject(), choice.Name, caller.IsOutside(req.GetCaller()), peersKey(req.GetCaller())}
+	instructions, err := s.instructions(ctx, req.GetWorkspace())
+	if err != nil {
+		return "", err
+	}
+	key := setupKey{cfg.Revision, req.GetAgent(), req.GetProject(), choice.Name, caller.IsOutside(req.GetCaller()), peersKey(req.GetCaller()), instructions}
 	last, _ := s.latest.Get(key)
 	tools, err := s.registry.ListTools(ctx, &registryv1.ListToolsRequest{
 		Caller: req.GetCaller(), Agent: req.GetAgent(), Project: req.GetProject(),
@@ -80,10 +92,7 @@ func (s *setups) prepare(ctx context.Context, cfg *config.Config, req *threadv1.
 		return last.digest, err
 	}
 
-	stored := &threadv1.Setup{Model: choice.Name, SystemPrompt: agent.SystemPrompt}
-	if stored.SystemPrompt == "" {
-		stored.SystemPrompt = fmt.Sprintf(defaultPrompt, req.GetAgent())
-	}
+	stored := &threadv1.Setup{Model: choice.Name, SystemPrompt: cmp.Or(agent.SystemPrompt, fmt.Sprintf(defaultPrompt, req.GetAgent())) + instructions}
 	for _, t := range tools.GetTools() {
 		description := t.GetDescription()
 		if t.GetName() == talkTool {
@@ -96,6 +105,18 @@ func (s *setups) prepare(ctx context.Context, cfg *config.Config, req *threadv1.
 		s.latest.Add(key, prepared{toolsVersion: tools.GetVersion(), digest: digest})
 	}
 	return digest, err
+}
+
+// instructions is what a workspace adds to the system prompt.
+func (s *setups) instructions(ctx context.Context, workspace string) (string, error) {
+	if workspace == "" {
+		return "", nil
+	}
+	resp, err := s.workspaces.ReadInstructions(ctx, &workspacev1.ReadInstructionsRequest{Workspace: workspace})
+	if resp.GetText() == "" {
+		return "", err
+	}
+	return "\n\nThe project that you work in has these instructions, in its AGENTS.md:\n\n" + resp.GetText(), nil
 }
 
 func (s *setups) store(ctx context.Context, stored *threadv1.Setup) (string, error) {

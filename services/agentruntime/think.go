@@ -33,7 +33,7 @@ func (w *worker) think(ctx, work context.Context, cfg *config.Config, agent *con
 		return w.compact(ctx, work, endpoint, agent.Limits)
 	}
 	reply, err := w.generate(work, agent.Limits, model.Request{
-		Endpoint: endpoint, Prompt: setup.prompt, Messages: w.thread.History.Messages, Reasoning: agent.Reasoning,
+		Endpoint: endpoint, Prompt: setup.prompt, Messages: w.thread.History.Messages, Memo: &w.thread.History.Memo, Reasoning: agent.Reasoning,
 		OnText: func(text string) { w.tell(&threadv1.Live{Kind: &threadv1.Live_Text{Text: text}}) },
 	})
 	if exceedsContext(err) && w.thread.History.Compactable() > 0 {

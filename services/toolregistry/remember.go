@@ -16,6 +16,7 @@ import (
 	"github.com/parley-agents/parley/pkg/auditlog"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	"github.com/parley-agents/parley/pkg/shellcmd"
 )
 
 const ruleIDLength = 12
@@ -65,9 +66,14 @@ func narrow(rule *registryv1.Rule, call *registryv1.Record, remember *registryv1
 			return status.Errorf(codes.InvalidArgument, "this call has no argument %q", name)
 		}
 	}
+	if remember.GetSameHost() {
+		if rule.Host = args.host(); rule.Host == "" {
+			return status.Error(codes.InvalidArgument, `this call has no "url" argument with a host`)
+		}
+	}
 	if prefix := remember.GetCommandPrefix(); prefix != "" {
-		commands, plain := plainCommands(prefix)
-		if !plain || len(commands) != 1 || !allStartWith(args.command(), commands[0]) {
+		commands, plain := shellcmd.Plain(prefix)
+		if !plain || len(commands) != 1 || !shellcmd.AllStartWith(args.text("command"), commands[0]) {
 			return status.Errorf(codes.InvalidArgument, "a prefix is plain words that every command in this call's \"command\" starts with, and %q is not", prefix)
 		}
 		rule.CommandPrefix = commands[0]

@@ -3,7 +3,9 @@ package toolregistry
 import (
 	"bytes"
 	"context"
+	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +16,7 @@ import (
 	"github.com/parley-agents/parley/pkg/digest"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	"github.com/parley-agents/parley/pkg/shellcmd"
 )
 
 // rules is the remembered approvals. They are read when a call would otherwise
@@ -44,36 +47,40 @@ func hasLapsed(rule *registryv1.Rule) bool {
 
 // covering returns a rule that allows a call of t, or nil.
 func (r *rules) covering(ctx context.Context, call *registryv1.Record, t *tool) (*registryv1.Rule, error) {
+	args := sync.OnceValue(func() arguments { return parseArguments(call.GetArguments()) })
+	var prefixes [][]string
 	for row, err := range r.table.All(ctx, ruleKey(call.GetOrigin().GetAgent(), "*")) {
 		if err != nil {
 			return nil, err
 		}
-		if covers(row.Value, call, t) {
-			return row.Value, nil
+		rule := row.Value
+		if !applies(rule, call, t) || !admits(rule, args) {
+			continue
+		}
+		// Several rules may share out the commands of one script.
+		if prefixes = append(prefixes, rule.GetCommandPrefix()); len(rule.GetCommandPrefix()) == 0 || shellcmd.AllStartWith(args().text("command"), prefixes...) {
+			return rule, nil
 		}
 	}
 	return nil, nil
 }
 
-func covers(rule *registryv1.Rule, call *registryv1.Record, t *tool) bool {
+func applies(rule *registryv1.Rule, call *registryv1.Record, t *tool) bool {
 	ref := keyOf(rule.GetRef())
 	if ref.tool == "" {
 		ref.tool = t.ref.GetTool()
 	}
-	if ref != keyOf(t.ref) || hasLapsed(rule) || rule.GetAudience() != audience(call.GetCaller()) ||
-		rule.GetThreadKey() != "" && rule.GetThreadKey() != call.GetOrigin().GetThreadKey() {
-		return false
-	}
-	if len(rule.GetArguments()) == 0 && len(rule.GetCommandPrefix()) == 0 {
-		return true
-	}
-	args := parseArguments(call.GetArguments())
+	return ref == keyOf(t.ref) && !hasLapsed(rule) && rule.GetAudience() == audience(call.GetCaller()) &&
+		(rule.GetThreadKey() == "" || rule.GetThreadKey() == call.GetOrigin().GetThreadKey())
+}
+
+func admits(rule *registryv1.Rule, args func() arguments) bool {
 	for name, want := range rule.GetArguments() {
-		if !bytes.Equal(args.value(name), want) {
+		if !bytes.Equal(args().value(name), want) {
 			return false
 		}
 	}
-	return len(rule.GetCommandPrefix()) == 0 || allStartWith(args.command(), rule.GetCommandPrefix())
+	return rule.GetHost() == "" || rule.GetHost() == args().host()
 }
 
 // arguments is a call's top-level arguments.
@@ -99,7 +106,17 @@ func (args arguments) value(name string) []byte {
 	return value
 }
 
-func (args arguments) command() string {
-	script, _ := jsontext.AppendUnquote(nil, args.value("command")) // anything but a string gives none
-	return string(script)
+// text is empty unless the argument is a string.
+func (args arguments) text(name string) string {
+	text, _ := jsontext.AppendUnquote(nil, args.value(name))
+	return string(text)
+}
+
+// host is the scheme, host and port of the "url" argument, or "".
+func (args arguments) host() string {
+	u, err := url.Parse(args.text("url"))
+	if err != nil || u.Host == "" || u.User != nil {
+		return ""
+	}
+	return strings.ToLower(u.Scheme + "://" + u.Host)
 }

@@ -5,6 +5,7 @@ import (
 
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	"github.com/parley-agents/parley/pkg/model"
 )
 
 const (
@@ -21,6 +22,8 @@ const (
 // Every call in it has exactly one result by the time the model is asked again.
 type History struct {
 	Messages []*modelv1.Message
+	// Memo holds Messages as they were last encoded.
+	Memo model.Memo
 
 	request   int // where the running turn's request is in Messages
 	size      int
@@ -52,7 +55,7 @@ func (h *History) add(messages ...*modelv1.Message) {
 
 func (h *History) count(m *modelv1.Message, sign int) {
 	tokens := sign * tokensOf(m)
-	h.size, h.estimated, h.counted = h.size+sign*(256+proto.Size(m)), h.estimated+tokens, h.counted+tokens
+	h.size, h.estimated, h.counted = h.size+sign*(256+2*proto.Size(m)), h.estimated+tokens, h.counted+tokens
 }
 
 func (h *History) begin(turn *Turn) {

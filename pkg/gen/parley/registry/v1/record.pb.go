@@ -325,6 +325,8 @@ type Rule struct {
 	Created       *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=created,proto3" json:"created,omitempty"`
 	Expires       *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=expires,proto3" json:"expires,omitempty"`
 	CreatedBy     string                 `protobuf:"bytes,12,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
+	// The scheme, host and port that the "url" argument must have.
+	Host          string `protobuf:"bytes,13,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,6 +441,13 @@ func (x *Rule) GetExpires() *timestamppb.Timestamp {
 func (x *Rule) GetCreatedBy() string {
 	if x != nil {
 		return x.CreatedBy
+	}
+	return ""
+}
+
+func (x *Rule) GetHost() string {
+	if x != nil {
+		return x.Host
 	}
 	return ""
 }
@@ -573,7 +582,7 @@ const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\bquestion\x18\x11 \x01(\v2\x18.parley.tool.v1.QuestionR\bquestion\x12.\n" +
 	"\x06answer\x18\x12 \x01(\v2\x16.parley.tool.v1.AnswerR\x06answer\x12.\n" +
 	"\x06result\x18\x13 \x01(\v2\x16.parley.tool.v1.ResultR\x06result\x12\x18\n" +
-	"\aawaited\x18\x14 \x01(\bR\aawaited\"\xf1\x03\n" +
+	"\aawaited\x18\x14 \x01(\bR\aawaited\"\x85\x04\n" +
 	"\x04Rule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1a\n" +
@@ -589,7 +598,8 @@ const file_parley_registry_v1_record_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
 	"\aexpires\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12\x1d\n" +
 	"\n" +
-	"created_by\x18\f \x01(\tR\tcreatedBy\x1a<\n" +
+	"created_by\x18\f \x01(\tR\tcreatedBy\x12\x12\n" +
+	"\x04host\x18\r \x01(\tR\x04host\x1a<\n" +
 	"\x0eArgumentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\x94\x01\n" +

@@ -1060,6 +1060,8 @@ type Remember struct {
 	Arguments     []string             `protobuf:"bytes,3,rep,name=arguments,proto3" json:"arguments,omitempty"`
 	CommandPrefix string               `protobuf:"bytes,4,opt,name=command_prefix,json=commandPrefix,proto3" json:"command_prefix,omitempty"`
 	Ttl           *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// The "url" argument must keep this call's scheme, host and port.
+	SameHost      bool `protobuf:"varint,6,opt,name=same_host,json=sameHost,proto3" json:"same_host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1127,6 +1129,13 @@ func (x *Remember) GetTtl() *durationpb.Duration {
 		return x.Ttl
 	}
 	return nil
+}
+
+func (x *Remember) GetSameHost() bool {
+	if x != nil {
+		return x.SameHost
+	}
+	return false
 }
 
 type DecideResponse struct {
@@ -1484,14 +1493,15 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\bdecision\x18\x03 \x01(\x0e2\x1c.parley.registry.v1.DecisionR\bdecision\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x128\n" +
 	"\bremember\x18\x05 \x01(\v2\x1c.parley.registry.v1.RememberR\bremember\x12\x16\n" +
-	"\x06answer\x18\x06 \x01(\fR\x06answer\"\xc0\x01\n" +
+	"\x06answer\x18\x06 \x01(\fR\x06answer\"\xdd\x01\n" +
 	"\bRemember\x12\x1f\n" +
 	"\vthis_thread\x18\x01 \x01(\bR\n" +
 	"thisThread\x12!\n" +
 	"\fwhole_server\x18\x02 \x01(\bR\vwholeServer\x12\x1c\n" +
 	"\targuments\x18\x03 \x03(\tR\targuments\x12%\n" +
 	"\x0ecommand_prefix\x18\x04 \x01(\tR\rcommandPrefix\x12+\n" +
-	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\">\n" +
+	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x1b\n" +
+	"\tsame_host\x18\x06 \x01(\bR\bsameHost\">\n" +
 	"\x0eDecideResponse\x12,\n" +
 	"\x04rule\x18\x01 \x01(\v2\x18.parley.registry.v1.RuleR\x04rule\"D\n" +
 	"\x10ListRulesRequest\x120\n" +

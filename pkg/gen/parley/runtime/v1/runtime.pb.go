@@ -38,7 +38,11 @@ type AskRequest struct {
 	Text    string       `protobuf:"bytes,7,opt,name=text,proto3" json:"text,omitempty"`
 	Images  []*v11.Image `protobuf:"bytes,8,rep,name=images,proto3" json:"images,omitempty"`
 	// Send text as the model writes it, and tools' progress.
-	Live          bool `protobuf:"varint,9,opt,name=live,proto3" json:"live,omitempty"`
+	Live bool `protobuf:"varint,9,opt,name=live,proto3" json:"live,omitempty"`
+	// From OpenWorkspace; empty means the agent's own folder.
+	Workspace string `protobuf:"bytes,10,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// As provider:model, in place of the agent's.
+	Model         string `protobuf:"bytes,11,opt,name=model,proto3" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -134,6 +138,20 @@ func (x *AskRequest) GetLive() bool {
 		return x.Live
 	}
 	return false
+}
+
+func (x *AskRequest) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *AskRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
 }
 
 // An outside caller is sent only the acceptance, bare waits and the end.
@@ -893,7 +911,7 @@ var File_parley_runtime_v1_runtime_proto protoreflect.FileDescriptor
 
 const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\n" +
-	"\x1fparley/runtime/v1/runtime.proto\x12\x11parley.runtime.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x1bparley/model/v1/model.proto\x1a\x1dparley/thread/v1/thread.proto\"\x84\x02\n" +
+	"\x1fparley/runtime/v1/runtime.proto\x12\x11parley.runtime.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x1bparley/model/v1/model.proto\x1a\x1dparley/thread/v1/thread.proto\"\xb8\x02\n" +
 	"\n" +
 	"AskRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
@@ -904,7 +922,10 @@ const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\aproject\x18\x06 \x01(\tR\aproject\x12\x12\n" +
 	"\x04text\x18\a \x01(\tR\x04text\x12.\n" +
 	"\x06images\x18\b \x03(\v2\x16.parley.model.v1.ImageR\x06images\x12\x12\n" +
-	"\x04live\x18\t \x01(\bR\x04live\"\x92\x01\n" +
+	"\x04live\x18\t \x01(\bR\x04live\x12\x1c\n" +
+	"\tworkspace\x18\n" +
+	" \x01(\tR\tworkspace\x12\x14\n" +
+	"\x05model\x18\v \x01(\tR\x05model\"\x92\x01\n" +
 	"\vAskResponse\x12\x1c\n" +
 	"\baccepted\x18\x01 \x01(\x04H\x00R\baccepted\x12/\n" +
 	"\x05event\x18\x02 \x01(\v2\x17.parley.thread.v1.EventH\x00R\x05event\x12,\n" +

@@ -189,7 +189,10 @@ type Request struct {
 	Text    string       `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
 	Images  []*v11.Image `protobuf:"bytes,7,rep,name=images,proto3" json:"images,omitempty"`
 	// The id is that of another agent's call, which the reply completes.
-	CompletesCall bool `protobuf:"varint,8,opt,name=completes_call,json=completesCall,proto3" json:"completes_call,omitempty"`
+	CompletesCall bool   `protobuf:"varint,8,opt,name=completes_call,json=completesCall,proto3" json:"completes_call,omitempty"`
+	Workspace     string `protobuf:"bytes,9,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// As provider:model, in place of the agent's.
+	Model         string `protobuf:"bytes,10,opt,name=model,proto3" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,6 +281,20 @@ func (x *Request) GetCompletesCall() bool {
 		return x.CompletesCall
 	}
 	return false
+}
+
+func (x *Request) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *Request) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
 }
 
 // Cancel ends turns that were requested before it.
@@ -1052,6 +1069,7 @@ type Live struct {
 	//	*Live_Text
 	//	*Live_Progress
 	//	*Live_Retry
+	//	*Live_Finished
 	Kind          isLive_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1128,6 +1146,15 @@ func (x *Live) GetRetry() string {
 	return ""
 }
 
+func (x *Live) GetFinished() *Finished {
+	if x != nil {
+		if x, ok := x.Kind.(*Live_Finished); ok {
+			return x.Finished
+		}
+	}
+	return nil
+}
+
 type isLive_Kind interface {
 	isLive_Kind()
 }
@@ -1145,11 +1172,88 @@ type Live_Retry struct {
 	Retry string `protobuf:"bytes,4,opt,name=retry,proto3,oneof"`
 }
 
+type Live_Finished struct {
+	// A call has its result, which may be stored only with the next output.
+	Finished *Finished `protobuf:"bytes,5,opt,name=finished,proto3,oneof"`
+}
+
 func (*Live_Text) isLive_Kind() {}
 
 func (*Live_Progress) isLive_Kind() {}
 
 func (*Live_Retry) isLive_Kind() {}
+
+func (*Live_Finished) isLive_Kind() {}
+
+type Finished struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of the model's call.
+	CallId  string `protobuf:"bytes,1,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	Tool    string `protobuf:"bytes,2,opt,name=tool,proto3" json:"tool,omitempty"`
+	IsError bool   `protobuf:"varint,3,opt,name=is_error,json=isError,proto3" json:"is_error,omitempty"`
+	// The start of the result's text.
+	Preview       string `protobuf:"bytes,4,opt,name=preview,proto3" json:"preview,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Finished) Reset() {
+	*x = Finished{}
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Finished) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Finished) ProtoMessage() {}
+
+func (x *Finished) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Finished.ProtoReflect.Descriptor instead.
+func (*Finished) Descriptor() ([]byte, []int) {
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Finished) GetCallId() string {
+	if x != nil {
+		return x.CallId
+	}
+	return ""
+}
+
+func (x *Finished) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *Finished) GetIsError() bool {
+	if x != nil {
+		return x.IsError
+	}
+	return false
+}
+
+func (x *Finished) GetPreview() string {
+	if x != nil {
+		return x.Preview
+	}
+	return ""
+}
 
 // Interrupt is the event that a cancel is in a thread's inbox.
 type Interrupt struct {
@@ -1163,7 +1267,7 @@ type Interrupt struct {
 
 func (x *Interrupt) Reset() {
 	*x = Interrupt{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1279,7 @@ func (x *Interrupt) String() string {
 func (*Interrupt) ProtoMessage() {}
 
 func (x *Interrupt) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1292,7 @@ func (x *Interrupt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interrupt.ProtoReflect.Descriptor instead.
 func (*Interrupt) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{15}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Interrupt) GetThreadKey() string {
@@ -1223,7 +1327,7 @@ type Spent struct {
 
 func (x *Spent) Reset() {
 	*x = Spent{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1339,7 @@ func (x *Spent) String() string {
 func (*Spent) ProtoMessage() {}
 
 func (x *Spent) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1352,7 @@ func (x *Spent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spent.ProtoReflect.Descriptor instead.
 func (*Spent) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{16}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Spent) GetDay() string {
@@ -1274,7 +1378,7 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x19.parley.thread.v1.RequestH\x00R\arequest\x122\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x18.parley.thread.v1.CancelH\x00R\x06cancel\x12,\n" +
 	"\x04wake\x18\x03 \x01(\v2\x16.parley.thread.v1.WakeH\x00R\x04wakeB\x06\n" +
-	"\x04kind\"\xfe\x01\n" +
+	"\x04kind\"\xb2\x02\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\x06caller\x18\x02 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
@@ -1283,7 +1387,10 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\aproject\x18\x05 \x01(\tR\aproject\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12.\n" +
 	"\x06images\x18\a \x03(\v2\x16.parley.model.v1.ImageR\x06images\x12%\n" +
-	"\x0ecompletes_call\x18\b \x01(\bR\rcompletesCall\"'\n" +
+	"\x0ecompletes_call\x18\b \x01(\bR\rcompletesCall\x12\x1c\n" +
+	"\tworkspace\x18\t \x01(\tR\tworkspace\x12\x14\n" +
+	"\x05model\x18\n" +
+	" \x01(\tR\x05model\"'\n" +
 	"\x06Cancel\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\"\x06\n" +
@@ -1328,13 +1435,19 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x05Ended\x123\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x19.parley.thread.v1.OutcomeR\aoutcome\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\v\n" +
-	"\tDelivered\"\x88\x01\n" +
+	"\tDelivered\"\xc2\x01\n" +
 	"\x04Live\x12\x12\n" +
 	"\x04turn\x18\x01 \x01(\x04R\x04turn\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x126\n" +
 	"\bprogress\x18\x03 \x01(\v2\x18.parley.tool.v1.ProgressH\x00R\bprogress\x12\x16\n" +
-	"\x05retry\x18\x04 \x01(\tH\x00R\x05retryB\x06\n" +
-	"\x04kind\"x\n" +
+	"\x05retry\x18\x04 \x01(\tH\x00R\x05retry\x128\n" +
+	"\bfinished\x18\x05 \x01(\v2\x1a.parley.thread.v1.FinishedH\x00R\bfinishedB\x06\n" +
+	"\x04kind\"l\n" +
+	"\bFinished\x12\x17\n" +
+	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
+	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x19\n" +
+	"\bis_error\x18\x03 \x01(\bR\aisError\x12\x18\n" +
+	"\apreview\x18\x04 \x01(\tR\apreview\"x\n" +
 	"\tInterrupt\x12\x1d\n" +
 	"\n" +
 	"thread_key\x18\x01 \x01(\tR\tthreadKey\x12\x1a\n" +
@@ -1363,7 +1476,7 @@ func file_parley_thread_v1_thread_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_thread_v1_thread_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_thread_v1_thread_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_parley_thread_v1_thread_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_parley_thread_v1_thread_proto_goTypes = []any{
 	(Outcome)(0),                // 0: parley.thread.v1.Outcome
 	(*Input)(nil),               // 1: parley.thread.v1.Input
@@ -1381,24 +1494,25 @@ var file_parley_thread_v1_thread_proto_goTypes = []any{
 	(*Ended)(nil),               // 13: parley.thread.v1.Ended
 	(*Delivered)(nil),           // 14: parley.thread.v1.Delivered
 	(*Live)(nil),                // 15: parley.thread.v1.Live
-	(*Interrupt)(nil),           // 16: parley.thread.v1.Interrupt
-	(*Spent)(nil),               // 17: parley.thread.v1.Spent
-	(*v1.Caller)(nil),           // 18: parley.caller.v1.Caller
-	(*v11.Image)(nil),           // 19: parley.model.v1.Image
-	(*durationpb.Duration)(nil), // 20: google.protobuf.Duration
-	(*v11.Tool)(nil),            // 21: parley.model.v1.Tool
-	(*v11.Message)(nil),         // 22: parley.model.v1.Message
-	(*v11.Usage)(nil),           // 23: parley.model.v1.Usage
-	(*v12.Wait)(nil),            // 24: parley.registry.v1.Wait
-	(*v13.Progress)(nil),        // 25: parley.tool.v1.Progress
+	(*Finished)(nil),            // 16: parley.thread.v1.Finished
+	(*Interrupt)(nil),           // 17: parley.thread.v1.Interrupt
+	(*Spent)(nil),               // 18: parley.thread.v1.Spent
+	(*v1.Caller)(nil),           // 19: parley.caller.v1.Caller
+	(*v11.Image)(nil),           // 20: parley.model.v1.Image
+	(*durationpb.Duration)(nil), // 21: google.protobuf.Duration
+	(*v11.Tool)(nil),            // 22: parley.model.v1.Tool
+	(*v11.Message)(nil),         // 23: parley.model.v1.Message
+	(*v11.Usage)(nil),           // 24: parley.model.v1.Usage
+	(*v12.Wait)(nil),            // 25: parley.registry.v1.Wait
+	(*v13.Progress)(nil),        // 26: parley.tool.v1.Progress
 }
 var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	2,  // 0: parley.thread.v1.Input.request:type_name -> parley.thread.v1.Request
 	3,  // 1: parley.thread.v1.Input.cancel:type_name -> parley.thread.v1.Cancel
 	4,  // 2: parley.thread.v1.Input.wake:type_name -> parley.thread.v1.Wake
-	18, // 3: parley.thread.v1.Request.caller:type_name -> parley.caller.v1.Caller
-	19, // 4: parley.thread.v1.Request.images:type_name -> parley.model.v1.Image
-	20, // 5: parley.thread.v1.Entry.active:type_name -> google.protobuf.Duration
+	19, // 3: parley.thread.v1.Request.caller:type_name -> parley.caller.v1.Caller
+	20, // 4: parley.thread.v1.Request.images:type_name -> parley.model.v1.Image
+	21, // 5: parley.thread.v1.Entry.active:type_name -> google.protobuf.Duration
 	6,  // 6: parley.thread.v1.Entry.events:type_name -> parley.thread.v1.Event
 	7,  // 7: parley.thread.v1.Event.started:type_name -> parley.thread.v1.Started
 	9,  // 8: parley.thread.v1.Event.output:type_name -> parley.thread.v1.Output
@@ -1407,20 +1521,21 @@ var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	12, // 11: parley.thread.v1.Event.compacted:type_name -> parley.thread.v1.Compacted
 	13, // 12: parley.thread.v1.Event.ended:type_name -> parley.thread.v1.Ended
 	14, // 13: parley.thread.v1.Event.delivered:type_name -> parley.thread.v1.Delivered
-	21, // 14: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
-	22, // 15: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
-	23, // 16: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
-	22, // 17: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
-	24, // 18: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
-	23, // 19: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
+	22, // 14: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
+	23, // 15: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
+	24, // 16: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
+	23, // 17: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
+	25, // 18: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
+	24, // 19: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
 	0,  // 20: parley.thread.v1.Ended.outcome:type_name -> parley.thread.v1.Outcome
-	25, // 21: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
-	3,  // 22: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	26, // 21: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
+	16, // 22: parley.thread.v1.Live.finished:type_name -> parley.thread.v1.Finished
+	3,  // 23: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_parley_thread_v1_thread_proto_init() }
@@ -1446,6 +1561,7 @@ func file_parley_thread_v1_thread_proto_init() {
 		(*Live_Text)(nil),
 		(*Live_Progress)(nil),
 		(*Live_Retry)(nil),
+		(*Live_Finished)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1453,7 +1569,7 @@ func file_parley_thread_v1_thread_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_thread_v1_thread_proto_rawDesc), len(file_parley_thread_v1_thread_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -439,15 +439,18 @@ func (x *ListToolsResponse) GetSets() []*ToolSet {
 	return nil
 }
 
-// Origin is where a call comes from. All but the project is empty for a
-// person's own call.
+// Origin is where a call comes from. A person's own call has no agent and no
+// thread.
 type Origin struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Agent     string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
 	ThreadKey string                 `protobuf:"bytes,2,opt,name=thread_key,json=threadKey,proto3" json:"thread_key,omitempty"`
 	Thread    string                 `protobuf:"bytes,3,opt,name=thread,proto3" json:"thread,omitempty"`
 	// The project that the caller works in, if any.
-	Project       string `protobuf:"bytes,4,opt,name=project,proto3" json:"project,omitempty"`
+	Project string `protobuf:"bytes,4,opt,name=project,proto3" json:"project,omitempty"`
+	// From OpenWorkspace. Empty means the agent's folder, or for an outside
+	// caller a folder of the thread's own.
+	Workspace     string `protobuf:"bytes,5,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -506,6 +509,13 @@ func (x *Origin) GetThread() string {
 func (x *Origin) GetProject() string {
 	if x != nil {
 		return x.Project
+	}
+	return ""
+}
+
+func (x *Origin) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
 	}
 	return ""
 }
@@ -1143,13 +1153,14 @@ const file_parley_tool_v1_tool_proto_rawDesc = "" +
 	"\fhave_version\x18\x02 \x01(\tR\vhaveVersion\"Z\n" +
 	"\x11ListToolsResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12+\n" +
-	"\x04sets\x18\x02 \x03(\v2\x17.parley.tool.v1.ToolSetR\x04sets\"o\n" +
+	"\x04sets\x18\x02 \x03(\v2\x17.parley.tool.v1.ToolSetR\x04sets\"\x8d\x01\n" +
 	"\x06Origin\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x1d\n" +
 	"\n" +
 	"thread_key\x18\x02 \x01(\tR\tthreadKey\x12\x16\n" +
 	"\x06thread\x18\x03 \x01(\tR\x06thread\x12\x18\n" +
-	"\aproject\x18\x04 \x01(\tR\aproject\"\xa6\x02\n" +
+	"\aproject\x18\x04 \x01(\tR\aproject\x12\x1c\n" +
+	"\tworkspace\x18\x05 \x01(\tR\tworkspace\"\xa6\x02\n" +
 	"\vCallRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12.\n" +

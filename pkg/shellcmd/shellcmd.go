@@ -1,4 +1,6 @@
-package toolregistry
+// Package shellcmd judges shell scripts on their parsed form, so that
+// `go test; rm` is not taken for `go test`.
+package shellcmd
 
 import (
 	"slices"
@@ -10,19 +12,19 @@ import (
 // A longer script is left to a person.
 const maxJudgedScript = 8 << 10
 
-// allStartWith reports whether a script runs nothing but commands that begin
-// with prefix.
-func allStartWith(script string, prefix []string) bool {
-	commands, plain := plainCommands(script)
+// AllStartWith reports whether a script runs nothing but commands that begin
+// with one of prefixes.
+func AllStartWith(script string, prefixes ...[]string) bool {
+	commands, plain := Plain(script)
 	return plain && len(commands) > 0 && !slices.ContainsFunc(commands, func(words []string) bool {
-		return len(words) < len(prefix) || !slices.Equal(words[:len(prefix)], prefix)
+		return !slices.ContainsFunc(prefixes, func(prefix []string) bool { return slices.Equal(words[:min(len(words), len(prefix))], prefix) })
 	})
 }
 
-// plainCommands lists the words of each command in a script. A script is plain
+// Plain lists the words of each command in a script. A script is plain
 // if it only joins commands with ; && || and |: no expansion, assignment,
 // compound command, background job or redirection to a file.
-func plainCommands(script string) (commands [][]string, plain bool) {
+func Plain(script string) (commands [][]string, plain bool) {
 	// The parser takes a carriage return for a space, and shells do not.
 	if len(script) > maxJudgedScript || strings.ContainsAny(script, "\r\x00") {
 		return nil, false
