@@ -2,7 +2,7 @@
 //
 // A write that returned without error is on disk. A message of any size can be
 // stored. Nothing is buffered for a server that is away, so a write that was
-// refused for that reason does not happen later.
+// refused for that reason does not happen later; one that timed out may.
 package bus
 
 import (

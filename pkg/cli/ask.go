@@ -104,6 +104,8 @@ func (s *stack) ask(ctx context.Context, req *runtimev1.AskRequest) error {
 	case follower.Accepted() && errors.Is(ctx.Err(), context.DeadlineExceeded):
 		view.endLine()
 		return fmt.Errorf("timed out, and the turn goes on; see `parley threads show %s`, or `parley threads cancel %[1]s`", req.GetThread())
+	case errors.Is(err, turn.ErrUnconfirmed):
+		return fmt.Errorf("%w. Before you ask again, see in `parley threads show %s` that it did not get through", err, req.GetThread())
 	default:
 		return err
 	}

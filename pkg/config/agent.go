@@ -16,6 +16,8 @@ type Agent struct {
 	ExternalAccess   AgentAccess   `json:"external_access"`
 	Org              Org           `json:"org"`
 	Schedule         []ScheduleJob `json:"schedule"`
+	EgressAllow      []string      `json:"egress_allow"`
+	EgressDeny       []string      `json:"egress_deny"`
 }
 
 // Limits bounds an agent's turns. A budget of 0 tokens is no limit.
@@ -54,6 +56,9 @@ type AgentAccess struct {
 	A2A         bool     `json:"a2a"`
 	Description string   `json:"description"`
 	Tools       []string `json:"tools"`
+	// Knowledge is a folder that outside turns may read and search. It is
+	// absolute, or relative to the agent's folder.
+	Knowledge string `json:"knowledge"`
 }
 
 // Org says which agents this one may hear from and talk to. Empty lists mean anyone.

@@ -8,6 +8,21 @@ type Deployment struct {
 	ExternalAccess ExternalAccess `json:"external_access"`
 	Approvals      Approvals      `json:"approvals"`
 	Turns          Turns          `json:"turns"`
+	// The egress lists govern every address that a model, a caller or a remote
+	// document supplies. The first two hold domains, and the last address ranges.
+	EgressAllow   []string `json:"egress_allow"`
+	EgressDeny    []string `json:"egress_deny"`
+	EgressPrivate []string `json:"egress_private"`
+	// LanguageServers adds to the built-in table, or replaces an entry by name.
+	LanguageServers map[string]LanguageServer `json:"language_servers"`
+}
+
+// LanguageServer serves the code tools for files with one of Extensions.
+type LanguageServer struct {
+	Command    string   `json:"command"`
+	Args       []string `json:"args"`
+	Extensions []string `json:"extensions"`
+	LanguageID string   `json:"language_id"`
 }
 
 // Models says which model agents use, and where providers are.

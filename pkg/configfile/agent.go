@@ -32,7 +32,7 @@ func Agent(name string, data []byte) (*config.Agent, Problems) {
 	if err != nil {
 		return CautiousAgent(name), ProblemsOf(err)
 	}
-	d.ignore(doc.Root, "remote_agents", "external_access.knowledge", "agent_autonomy", "egress_allow", "egress_deny")
+	d.ignore(doc.Root, "remote_agents", "agent_autonomy")
 	decode(d, "", doc.Root, agent)
 	d.checkAgent(agent)
 	if !d.problems.Broken() {
@@ -59,6 +59,7 @@ func (d *decoder) checkAgent(a *config.Agent) {
 	d.checkEach("disabled_tools", a.DisabledTools, checkGlob)
 	d.check("tool_budget_tokens", between(a.ToolBudgetTokens, 0, maxTokens))
 	d.checkLimits(a.Limits)
+	d.checkEgress(a.EgressAllow, a.EgressDeny)
 	d.checkSecurity("security", a.Security)
 	d.checkEach("external_access.tools", a.ExternalAccess.Tools, checkGlob)
 	d.check("org.manager", optional(a.Org.Manager, CheckAgentName(a.Org.Manager)))

@@ -42,7 +42,7 @@ func Deployment(data []byte) (config.Deployment, Problems) {
 	}
 	d.ignore(doc.Root, "tls", "trusted_proxies", "dashboard", "external_access.servers", "external_access.security",
 		"external_access.hold_seconds", "external_access.rate_limit", "external_access.oauth", "external_access.jwt",
-		"remote_agents", "agent_autonomy", "retention", "egress_allow", "egress_deny", "egress_private")
+		"remote_agents", "agent_autonomy", "retention")
 	decode(d, "", doc.Root, &dep)
 	d.checkDeployment(&dep)
 	if d.problems.Broken() {
@@ -84,6 +84,9 @@ func (d *decoder) checkDeployment(dep *config.Deployment) {
 	d.check("approvals.expire_hours", between(dep.Approvals.ExpireHours, 0.0001, 24*maxDays))
 	d.check("approvals.webhook.url", optional(dep.Approvals.Webhook.URL, checkURL(dep.Approvals.Webhook.URL)))
 	d.check("turns.concurrent", between(dep.Turns.Concurrent, 1, 100_000))
+	d.checkEgress(dep.EgressAllow, dep.EgressDeny)
+	d.checkEach("egress_private", dep.EgressPrivate, checkRange)
+	d.checkLanguageServers(dep.LanguageServers)
 }
 
 func checkPublicURL(address string) error {

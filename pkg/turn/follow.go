@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -22,6 +23,10 @@ const (
 	// A message that nobody has accepted after this long is refused.
 	acceptWithin = 3 * time.Second
 )
+
+// ErrUnconfirmed means that nobody said that the message is stored. Most often
+// it is not, but an answer can be lost too.
+var ErrUnconfirmed = errors.New("the message was not accepted")
 
 // Follower sends one message. Its hooks may be nil.
 type Follower struct {
@@ -45,10 +50,14 @@ func (f *Follower) Run(ctx context.Context) (*threadv1.Ended, error) {
 	if f.Request.Id == "" {
 		f.Request.Id = rand.Text()
 	}
-	for giveUp := time.Now().Add(acceptWithin); ; f.Request.Again = true {
+	for giveUp := time.Now().Add(acceptWithin); ; {
 		ended, err := f.listen(ctx)
-		if err == nil || ctx.Err() != nil || !interrupted(err) || !f.accepted && time.Now().After(giveUp) {
+		f.Request.Again = true
+		if err == nil || ctx.Err() != nil || !interrupted(err) {
 			return ended, err
+		}
+		if !f.accepted && time.Now().After(giveUp) {
+			return nil, fmt.Errorf("%w: %w", ErrUnconfirmed, err)
 		}
 		if f.accepted && !f.lost && f.OnLost != nil {
 			f.OnLost(err)

@@ -52,7 +52,8 @@ func (w *worker) run(ctx context.Context) error {
 		case turn.Cancelled():
 			err = w.end(ctx, threadv1.Outcome_OUTCOME_CANCELLED, "the turn was cancelled")
 		default:
-			err = w.weigh(ctx, w.step(ctx))
+			active := time.Since(w.began)
+			err = w.weigh(ctx, w.step(ctx), active)
 		}
 		if err != nil {
 			return err
@@ -95,6 +96,8 @@ func (w *worker) step(ctx context.Context) (err error) {
 	switch cause := context.Cause(work); {
 	case err == nil || cause == nil || errors.Is(err, journal.ErrSuperseded):
 		return err
+	case errors.Is(cause, errTimeUp) && left > 0: // the next step judges, with outages left out
+		return nil
 	case errors.Is(cause, errTimeUp):
 		return fmt.Errorf("the turn ran for more than %g minutes (limits.turn_minutes)", agent.Limits.TurnMinutes)
 	default:
@@ -103,7 +106,7 @@ func (w *worker) step(ctx context.Context) (err error) {
 }
 
 // weigh decides what a step's error means: try again, fail the turn, or leave it.
-func (w *worker) weigh(ctx context.Context, err error) error {
+func (w *worker) weigh(ctx context.Context, err error, activeBefore time.Duration) error {
 	switch {
 	case err == nil || errors.Is(err, journal.ErrSuperseded):
 		return err
@@ -113,7 +116,9 @@ func (w *worker) weigh(ctx context.Context, err error) error {
 		return w.store.Listen(ctx, w.thread)
 	case isPassing(err):
 		w.tellRetry(err)
-		return sleep(ctx, passingRetry)
+		err = sleep(ctx, passingRetry)
+		w.began = time.Now().Add(-activeBefore) // Parley's own outage is not the turn's time
+		return err
 	default:
 		return w.end(ctx, threadv1.Outcome_OUTCOME_FAILED, rpc.Message(err))
 	}
@@ -145,7 +150,11 @@ func (w *worker) start(ctx context.Context, cfg *config.Config) error {
 
 func (w *worker) record(event *threadv1.Event) { w.thread.Record(w.turn, time.Since(w.began), event) }
 
-func (w *worker) commit(ctx context.Context) error { return w.store.Commit(ctx, w.thread, w.lease) }
+// commit does not count against the turn's time, however long the store is away.
+func (w *worker) commit(ctx context.Context) error {
+	defer func(start time.Time) { w.began = w.began.Add(time.Since(start)) }(time.Now())
+	return w.store.Commit(ctx, w.thread, w.lease)
+}
 
 // tell passes an event that is not stored to a person who may be watching.
 func (w *worker) tell(live *threadv1.Live) {

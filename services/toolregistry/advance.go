@@ -137,7 +137,7 @@ func (g *gate) abandon(ctx context.Context, call *registryv1.Record) {
 	request := providerRequest(call)
 	request.Answer = &toolv1.Answer{State: call.GetQuestion().GetState()}
 	// If this fails, the provider's own time limits end the call.
-	_, _ = g.providers[call.GetRef().GetProvider()].Abandon(ctx, &toolv1.AbandonRequest{Call: request})
+	_, _ = g.providers.client(call.GetRef().GetProvider()).Abandon(ctx, &toolv1.AbandonRequest{Call: request})
 }
 
 func (g *gate) CompleteCall(ctx context.Context, req *registryv1.CompleteCallRequest) (*registryv1.CompleteCallResponse, error) {

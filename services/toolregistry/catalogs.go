@@ -146,7 +146,7 @@ func (c *catalogs) ask(parent context.Context, provider, project string, s *shel
 		ctx, cancel = context.WithTimeout(ctx, pullWithin)
 		defer cancel()
 	}
-	resp, err := c.providers[provider].ListTools(ctx, &toolv1.ListToolsRequest{Project: project, HaveVersion: last.GetVersion()})
+	resp, err := c.providers.client(provider).ListTools(ctx, &toolv1.ListToolsRequest{Project: project, HaveVersion: last.GetVersion()})
 	switch {
 	case err != nil && last != nil && parent.Err() == nil:
 		return nil

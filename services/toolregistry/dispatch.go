@@ -1,10 +1,12 @@
 package toolregistry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -16,9 +18,6 @@ import (
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
-// A read is sent this often before its failure becomes its result.
-const readAttempts = 3
-
 // outcome is how one hand-over to a provider ended. Exactly one part is set.
 type outcome struct {
 	result   *toolv1.Result
@@ -26,6 +25,8 @@ type outcome struct {
 	pending  bool
 	// unsent is why the call never left, so it can be sent later.
 	unsent error
+	// away is why a repeatable call got no answer from one of Parley's own services.
+	away error
 	// lost is why nobody knows whether the call ran.
 	lost error
 }
@@ -38,16 +39,28 @@ func providerRequest(call *registryv1.Record) *toolv1.CallRequest {
 	}
 }
 
-// dispatch is the only place where a tool is called.
-func (g *gate) dispatch(ctx context.Context, call *registryv1.Record, out answers) outcome {
+// dispatch is the only place where a tool is called. Reaching the provider can
+// take a while, so lastCheck comes after that.
+func (g *gate) dispatch(ctx context.Context, call *registryv1.Record, out answers, lastCheck func() error) outcome {
+	if err := g.auditCall(ctx, call); err != nil {
+		return outcome{unsent: err}
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := g.providers[call.GetRef().GetProvider()].Call(ctx, providerRequest(call))
+	stream, err := g.providers[call.GetRef().GetProvider()].NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, toolv1.ToolProviderService_Call_FullMethodName)
+	if err == nil {
+		err = lastCheck()
+	}
 	if err != nil {
 		return outcome{unsent: err}
 	}
+	// A failure to send shows, with its cause, in the first receive.
+	_, _ = stream.SendMsg(providerRequest(call)), stream.CloseSend()
 	for {
-		switch resp, err := stream.Recv(); {
+		resp := &toolv1.CallResponse{}
+		switch err := stream.RecvMsg(resp); {
+		case status.Code(err) == codes.Unavailable && call.GetRepeatable():
+			return outcome{away: err}
 		case status.Code(err) == codes.FailedPrecondition:
 			return outcome{result: refusal{rpc.Message(err)}.result()}
 		case err != nil:
@@ -62,23 +75,13 @@ func (g *gate) dispatch(ctx context.Context, call *registryv1.Record, out answer
 
 // runUnrecorded makes a read, or a person's own call. It ends with its caller.
 func (g *gate) runUnrecorded(ctx context.Context, call *registryv1.Record, out answers) error {
-	if err := g.auditCall(ctx, call); err != nil {
-		return err
-	}
-	o := g.dispatch(ctx, call, out)
-	// A read whose provider went away is asked of its successor.
-	for n := 1; n < readAttempts && call.GetRepeatable() && status.Code(o.lost) == codes.Unavailable && ctx.Err() == nil; n++ {
-		if err := g.auditCall(ctx, call); err != nil {
-			return err
-		}
-		o = g.dispatch(ctx, call, out)
-	}
+	o := g.dispatch(ctx, call, out, func() error { return nil })
 	if o.lost != nil && (call.GetRepeatable() || call.GetId() == "") {
 		o = outcome{result: lostResult(call, o.lost)}
 	}
 	switch {
-	case o.unsent != nil:
-		return o.unsent
+	case o.unsent != nil || o.away != nil:
+		return cmp.Or(o.unsent, o.away)
 	case o.result != nil:
 		g.audit.Note(resultTrail(call, o.result))
 		return out.result(o.result)
@@ -118,27 +121,24 @@ func (g *gate) runRecorded(caller context.Context, from recordRow, call *registr
 		return from, err
 	}
 
-	var o outcome
-	if o.unsent = g.auditCall(flight.calling, call); o.unsent == nil && time.Since(began) > answerWithin/2 {
-		o.unsent = g.stillOurs(flight.calling, row)
-	}
-	if o.unsent == nil {
-		o = g.dispatch(flight.calling, call, out)
-	}
+	o := g.dispatch(flight.calling, call, out, func() error { return g.stillOurs(flight.calling, row, began) })
 	if o.result != nil {
 		g.audit.Note(resultTrail(call, o.result))
 	}
 	if row, err = g.save(flight.saving, row, g.after(call, o)); err != nil {
 		return row, err
 	}
-	if o.unsent != nil && !isFinal(row.Value) {
-		return row, status.Error(codes.Unavailable, rpc.Message(o.unsent))
+	if err := cmp.Or(o.unsent, o.away); err != nil && !isFinal(row.Value) {
+		return row, status.Error(codes.Unavailable, rpc.Message(err))
 	}
 	return row, nil
 }
 
 // stillOurs catches a gate that was frozen for so long that others gave its call up.
-func (g *gate) stillOurs(ctx context.Context, row recordRow) error {
+func (g *gate) stillOurs(ctx context.Context, row recordRow, began time.Time) error {
+	if time.Since(began) < answerWithin/2 {
+		return nil
+	}
 	now, err := g.records.table.Get(ctx, row.Key)
 	if err == nil && now.Revision != row.Revision {
 		err = bus.ErrConflict
@@ -159,7 +159,7 @@ func (g *gate) after(call *registryv1.Record, o outcome) (next *registryv1.Recor
 	case o.unsent != nil:
 		next = moved(call, approved)
 		next.Attempts--
-	case call.GetRepeatable() && call.GetAttempts() < readAttempts:
+	case o.away != nil:
 		next = moved(call, approved)
 	case call.GetEffect() == toolv1.Effect_EFFECT_READ:
 		return finished(call, lostResult(call, o.lost))

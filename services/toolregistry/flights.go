@@ -20,6 +20,7 @@ import (
 const (
 	// A gate that takes longer to say that it runs a call is taken for dead.
 	answerWithin = 3 * time.Second
+	silentAsks   = 3
 	// On shutdown, calls get drainFor to finish, and their outcomes saveFor more.
 	drainFor = 5 * time.Second
 	saveFor  = 2 * time.Second
@@ -101,14 +102,32 @@ func (f *flights) answer(msg *nats.Msg) {
 	_ = msg.Respond(reply) // a stop wants no reply
 }
 
-// running asks the gate that started a call whether it still runs it.
-func (f *flights) running(parent context.Context, call *registryv1.Record) (bool, error) {
-	ctx, cancel := context.WithTimeout(parent, answerWithin)
+// running asks the gate that started a call whether it still runs it. Silence
+// counts as no only if NATS itself keeps answering.
+func (f *flights) running(ctx context.Context, call *registryv1.Record) (bool, error) {
+	if call.GetGate() == f.gate {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return len(f.byID[call.GetId()]) > 0, nil
+	}
+	for range silentAsks {
+		if running, err := f.ask(ctx, call); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return running, err
+		}
+		if err := f.bus.NATS.FlushTimeout(answerWithin / silentAsks); err != nil {
+			return false, fmt.Errorf("%w: %w", bus.ErrUnavailable, err)
+		}
+	}
+	return false, nil
+}
+
+func (f *flights) ask(ctx context.Context, call *registryv1.Record) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin/silentAsks)
 	defer cancel()
 	switch reply, err := f.bus.NATS.RequestWithContext(ctx, bus.GateSubject(call.GetGate(), "running"), []byte(call.GetId())); {
 	case err == nil:
 		return len(reply.Data) > 0, nil
-	case errors.Is(err, nats.ErrNoResponders), parent.Err() == nil && ctx.Err() != nil:
+	case errors.Is(err, nats.ErrNoResponders):
 		return false, nil
 	default:
 		return false, fmt.Errorf("%w: ask a gate about its call: %w", bus.ErrUnavailable, err)

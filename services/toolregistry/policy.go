@@ -45,7 +45,12 @@ func (p policy) reaches(t *tool) bool {
 	return (len(only) == 0 || slices.Contains(only, p.name)) &&
 		(t.effect != toolv1.Effect_EFFECT_ADMIN || p.agent.AdminTools) &&
 		t.matches(p.agent.Tools) && !t.matches(p.agent.DisabledTools) &&
-		(!p.outside || t.matches(p.agent.ExternalAccess.Tools))
+		(!p.outside || t.matches(p.agent.ExternalAccess.Tools) || p.agent.ExternalAccess.Knowledge != "" && readsFiles(t.ref))
+}
+
+// readsFiles reports whether a tool is one of those that a knowledge folder brings with it.
+func readsFiles(ref *toolv1.Ref) bool {
+	return ref.GetServer() == "" && slices.Contains([]string{"read_file", "list_dir", "glob", "grep"}, ref.GetTool())
 }
 
 // asking says whether a person is asked before a call.

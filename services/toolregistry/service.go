@@ -11,6 +11,7 @@ import (
 	"errors"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
@@ -25,14 +26,18 @@ type Service struct {
 	inbox *inbox
 }
 
-// providers holds a client for each service that offers tools.
-type providers map[string]toolv1.ToolProviderServiceClient
+// providers holds a connection to each service that offers tools.
+type providers map[string]grpc.ClientConnInterface
+
+func (p providers) client(name string) toolv1.ToolProviderServiceClient {
+	return toolv1.NewToolProviderServiceClient(p[name])
+}
 
 // New builds the registry.
 func New(deps service.Deps) *Service {
 	clients := providers{}
 	for _, name := range []string{rpc.MCPHost, rpc.Runtime} {
-		clients[name] = toolv1.NewToolProviderServiceClient(deps.RPC.Conn(name))
+		clients[name] = deps.RPC.Conn(name)
 	}
 	gate := newGate(deps, clients)
 	inbox := &inbox{gate: gate, deps: deps}
