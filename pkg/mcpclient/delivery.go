@@ -8,34 +8,59 @@ import (
 	"sync/atomic"
 )
 
-var errNoRepeat = errors.New("the server reset the request without answering it")
+var (
+	errWithdrawn = errors.New("the request was withdrawn")
+	errNoRepeat  = errors.New("the server reset the request without answering it")
+)
 
-// delivery follows how far a POST has got.
+// What has become of a body.
+const (
+	untouched int32 = iota
+	touched
+	withdrawn
+)
+
+// delivery stands between a POST's body and net/http. A server cannot act on a
+// body that was never read, and a body is read again only after an answer,
+// such as a redirect or a 401. Left alone, net/http would repeat a request
+// whose HTTP/2 stream the peer reset with PROTOCOL_ERROR.
 type delivery struct {
-	dialled, connected atomic.Bool
-	// unanswered is set from the writing of a request to its response.
-	unanswered atomic.Bool
+	state    atomic.Int32
+	answered atomic.Bool
 }
 
-// track also stops net/http from repeating a request that may have been acted
-// on, as it does when an HTTP/2 peer resets the stream with PROTOCOL_ERROR. A
-// redirect or a 401 is an answer, after which the body can be had again.
 func (d *delivery) track(req *http.Request) *http.Request {
-	req = req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
-		GetConn:              func(string) { d.dialled.Store(true) },
-		GotConn:              func(httptrace.GotConnInfo) { d.connected.Store(true) },
-		WroteHeaderField:     func(string, []string) { d.unanswered.Store(true) },
-		GotFirstResponseByte: func() { d.unanswered.Store(false) },
-	}))
+	trace := &httptrace.ClientTrace{
+		GetConn:              func(string) { d.answered.Store(false) },
+		GotFirstResponseByte: func() { d.answered.Store(true) },
+	}
+	req = req.WithContext(httptrace.WithClientTrace(req.Context(), trace))
 	getBody := req.GetBody
+	req.Body = trackedBody{req.Body, d}
 	req.GetBody = func() (io.ReadCloser, error) {
-		if d.unanswered.Load() {
+		if d.state.Load() == touched && !d.answered.Load() {
 			return nil, errNoRepeat
 		}
-		return getBody()
+		body, err := getBody()
+		return trackedBody{body, d}, err
 	}
 	return req
 }
 
-// neverConnected is false for a transport that reports nothing.
-func (d *delivery) neverConnected() bool { return d.dialled.Load() && !d.connected.Load() }
+// withdraw reports whether the body is unread, in which case it stays so.
+func (d *delivery) withdraw() bool {
+	d.state.CompareAndSwap(untouched, withdrawn)
+	return d.state.Load() == withdrawn
+}
+
+type trackedBody struct {
+	io.ReadCloser
+	of *delivery
+}
+
+func (b trackedBody) Read(p []byte) (int, error) {
+	if b.of.state.CompareAndSwap(untouched, touched); b.of.state.Load() == withdrawn {
+		return 0, errWithdrawn
+	}
+	return b.ReadCloser.Read(p)
+}

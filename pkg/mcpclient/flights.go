@@ -11,14 +11,8 @@ import (
 	"github.com/parley-agents/parley/pkg/mcpstdio"
 )
 
-const (
-	// maxEvents bounds the progress, and the questions, that wait for a caller.
-	maxEvents = 256
-	// A server owes no reply to a cancelled call and may go on with it. For
-	// this long, a question could be that call's.
-	strayTime = 10 * time.Minute
-	maxStrays = 1024
-)
+// maxEvents bounds the progress, and the questions, that wait for a caller.
+const maxEvents = 256
 
 // exchange is one request in flight.
 type exchange struct {
@@ -32,6 +26,7 @@ type exchange struct {
 	// The transport's own.
 	outgoing  *mcpstdio.Outgoing
 	abort     context.CancelFunc
+	delivery  delivery
 	sessionID string // from the response to initialize
 
 	// Guarded by flights.mu.
@@ -47,14 +42,6 @@ type reply struct {
 	result     jsontext.Value
 	isError    bool
 	needsInput bool
-}
-
-// ask is an elicitation/create that came in mid-call.
-type ask struct{ id, params jsontext.Value }
-
-type stray struct {
-	person string
-	until  time.Time
 }
 
 // flights is the table of requests in flight.
@@ -113,15 +100,6 @@ func (f *flights) drop(x *exchange, err error) bool {
 	return true
 }
 
-func (f *flights) addStray(x *exchange) {
-	until := time.Now().Add(strayTime)
-	if len(f.strays) == maxStrays {
-		f.crowdedUntil = until
-		clear(f.strays)
-	}
-	f.strays[x.id] = stray{x.person, until}
-}
-
 func (f *flights) end(x *exchange, r reply, err error) {
 	delete(f.open, x.id)
 	x.done, x.reply, x.err = true, r, err
@@ -156,30 +134,6 @@ func (f *flights) report(id int64, p Progress) {
 		x.updates = append(x.updates[max(0, len(x.updates)+1-maxEvents):], p)
 		x.signal()
 	}
-}
-
-// asker finds the only request that a question on a shared channel can belong to.
-func (f *flights) asker() *exchange {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var only *exchange
-	for _, x := range f.open {
-		if x.mayAsk() && only != nil {
-			return nil
-		} else if x.mayAsk() {
-			only = x
-		}
-	}
-	now := time.Now()
-	if only == nil || now.Before(f.crowdedUntil) {
-		return nil
-	}
-	for _, s := range f.strays {
-		if s.person != only.person && now.Before(s.until) {
-			return nil
-		}
-	}
-	return only
 }
 
 // pose queues a question for a caller, and reports whether it could.

@@ -128,16 +128,15 @@ func (h *httpTransport) start(_ context.Context, x *exchange, body []byte) error
 
 // post sends a request and reads its response.
 func (h *httpTransport) post(ctx context.Context, x *exchange, body []byte) error {
-	var d delivery
-	req := d.track(h.newRequest(ctx, http.MethodPost, x.terms, body))
+	req := x.delivery.track(h.newRequest(ctx, http.MethodPost, x.terms, body))
 	if x.terms.stateless() {
 		h.s.describe(req.Header, &x.request)
 	}
 	resp, err := h.do(req, x)
-	switch {
-	case err != nil && d.neverConnected():
-		return NotSent(err)
-	case err != nil:
+	if err != nil {
+		if x.delivery.withdraw() {
+			err = NotSent(err)
+		}
 		return h.checkSession(ctx, x, err)
 	}
 	defer resp.Body.Close()
@@ -150,10 +149,9 @@ func (h *httpTransport) post(ctx context.Context, x *exchange, body []byte) erro
 	return h.readResponse(ctx, x, resp)
 }
 
-// withdraw cannot tell whether a write that has been cancelled is still made.
 func (h *httpTransport) withdraw(x *exchange) bool {
-	x.abort()
-	return false
+	defer x.abort()
+	return x.delivery.withdraw()
 }
 
 func (h *httpTransport) notify(ctx context.Context, t *terms, body []byte) error {

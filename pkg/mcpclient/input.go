@@ -44,7 +44,7 @@ func parseRound(result jsontext.Value) (*round, error) {
 	if rd.Responses = nil; rd.State.Kind() == 'n' {
 		rd.State = nil
 	}
-	if len(rd.Requests) == 0 && rd.State == nil {
+	if rd.Requests == nil && rd.State == nil {
 		return nil, errors.New("the server asks for input without saying which")
 	}
 	return rd, nil

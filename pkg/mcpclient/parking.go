@@ -50,24 +50,6 @@ func (s *Session) abandon(key string) {
 	}
 }
 
-// route hands a question to the call that asked it, which is x if it came on a
-// call's own stream. Otherwise it returns the ElicitResult that refuses it.
-func (s *Session) route(x *exchange, a ask) (refusal string) {
-	if x == nil {
-		x = s.flights.asker()
-	}
-	switch {
-	case x == nil:
-		s.repaired("it asked a question that could not be traced to one call; the question was dismissed")
-		return dismissed
-	case x.person == "":
-		return declined
-	case s.Parked() >= maxParked || !s.flights.pose(x, a):
-		return dismissed
-	}
-	return ""
-}
-
 func (s *Session) park(x *exchange, a *ask) *Question {
 	key := rand.Text()
 	s.parking.mu.Lock()

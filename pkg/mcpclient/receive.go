@@ -76,7 +76,7 @@ func (s *Session) salvage(from *source, m *message, data []byte) {
 	}
 	s.repaired("it prints text that is not MCP among its messages; the text goes to its log")
 	s.log(data)
-	if m.isReply() && bytes.Contains(data, []byte(`"jsonrpc"`)) {
+	if m.isReply() && (m.versioned || string(m.result) == "{" && bytes.Contains(data, []byte(`"jsonrpc"`))) {
 		id := requestID(m.id)
 		if id == 0 {
 			id = trailingID(data)
@@ -116,7 +116,7 @@ func (s *Session) later(id int64, f func()) {
 // to read. skip discards the rest and returns the end.
 func (s *Session) oversized(from *source, head []byte, skip func() ([]byte, error)) {
 	m, _ := from.parse(head)
-	if m.method != "" || !m.versioned && !m.isReply() {
+	if m.method != "" || m.params != nil || !m.versioned && !m.isReply() {
 		s.log(head)
 		return
 	}
@@ -180,9 +180,7 @@ func (s *Session) serve(from *source, m *message) {
 	case methodRoots:
 		s.transport.tell(t, response(m.id, s.roots()))
 	case methodElicit:
-		if refusal := s.route(from.stream, ask{m.id, m.params}); refusal != "" {
-			s.transport.tell(t, response(m.id, jsontext.Value(refusal)))
-		}
+		s.route(t, from.stream, ask{m.id, m.params})
 	default:
 		const unknown = `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"Method not found"}}`
 		s.transport.tell(t, fmt.Appendf(nil, unknown, []byte(m.id), codeMethodNotFound))

@@ -179,6 +179,7 @@ func (h *httpTransport) stream(ctx context.Context, t *terms, ev *events, opened
 func (h *httpTransport) standalone(t *terms) func(context.Context, func()) error {
 	ev, worked := &events{s: h.s}, false
 	return func(ctx context.Context, opened func()) error {
+		sleep(ctx, ev.retry) // as long as the server asked, if it did
 		err := h.stream(ctx, t, ev, func() { worked = true; opened() })
 		switch {
 		case !wrongDoor(err) || hasStatus(err, http.StatusConflict):

@@ -22,6 +22,7 @@ type Session struct {
 	transport transport
 	flights   flights
 	parking   parking
+	narrowing atomic.Int32
 	terms     atomic.Pointer[terms]
 	renewing  chan struct{} // a lock that a context can give up on
 	mirrors   atomic.Pointer[map[string][]mirror]

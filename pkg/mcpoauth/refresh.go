@@ -153,7 +153,7 @@ func (c *Client) flush(ctx context.Context) error {
 		return true
 	})
 	if err != nil {
-		c.remember(next)
+		c.cached.Store(&snapshot{grant: next}) // stale at once, so that the next request saves it
 		return err
 	}
 	c.unsaved = nil

@@ -13,7 +13,7 @@ import (
 )
 
 // RoundTrip sends a request with the token. It sends it a second time only
-// after a 401, and only with another token.
+// after its token was refused, and only with another.
 func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !mcpclient.SameOrigin(req.URL, c.server) {
 		return c.direct.RoundTrip(req)
@@ -36,9 +36,9 @@ func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil || g == nil && req.Header.Get("Authorization") != "" {
 		return resp, err
 	}
-	if resp.StatusCode == http.StatusUnauthorized {
+	if ch := parseChallenge(resp); resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden && ch.StepUp && c.overtaken(ctx, g) {
 		resp.Body.Close()
-		if g, err = c.another(ctx, g, began, parseChallenge(resp)); err != nil {
+		if g, err = c.another(ctx, g, began, ch); err != nil {
 			return nil, mcpclient.NotSent(err)
 		}
 		if resp, err = c.resend(req, g); err != nil {
@@ -73,7 +73,7 @@ func (c *Client) resend(req *http.Request, g *grant) (resp *http.Response, err e
 	return c.send(req, g)
 }
 
-// another finds a grant to replace the one, or nil, that met a 401.
+// another finds a grant to replace the one, or nil, that was refused.
 func (c *Client) another(ctx context.Context, refused *grant, began time.Time, ch challenge) (*grant, error) {
 	var stale string
 	if refused != nil {
@@ -87,6 +87,12 @@ func (c *Client) another(ctx context.Context, refused *grant, began time.Time, c
 		c.note(ctx, ch)
 	}
 	return g, err
+}
+
+// overtaken reports whether another replica has finished a sign-in since g was read.
+func (c *Client) overtaken(ctx context.Context, g *grant) bool {
+	rec, _, err := c.load(ctx)
+	return err == nil && rec.Grant != nil && (g == nil || rec.Grant.AccessToken != g.AccessToken)
 }
 
 // judge reports a response that only a new sign-in can mend. Scopes that were
