@@ -1,0 +1,100 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// No link is followed, and no pipe or device makes an open wait.
+const carefully = unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
+
+// Open opens a regular file for reading. Anything else is named for what it is.
+func (p Path) Open() (*os.File, error) {
+	if err := p.regular(p.Info); err != nil {
+		return nil, err
+	}
+	fd, err := p.open(p.Name, false, 0)
+	if err != nil {
+		return nil, explain(p.Name, err)
+	}
+	file := os.NewFile(uintptr(fd), p.Name)
+	info, err := file.Stat()
+	if err = cmp.Or(err, p.regular(info)); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// Read returns the whole of a regular file of at most limit bytes.
+func (p Path) Read(limit int64) ([]byte, error) {
+	file, err := p.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if p.Info.Size() <= limit {
+		if data, err := io.ReadAll(io.LimitReader(file, limit+1)); int64(len(data)) <= limit {
+			return data, err
+		}
+	}
+	return nil, fmt.Errorf("%s is larger than the %d MiB that this tool takes", p.Name, limit>>20)
+}
+
+func (p Path) regular(info fs.FileInfo) error {
+	switch {
+	case info == nil:
+		return explain(p.Name, fs.ErrNotExist)
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder, not a file; list_dir shows what it holds", p.Name)
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is a %s, not a regular file", p.Name, Kind(info.Mode()))
+	}
+	return nil
+}
+
+// Kind names what is neither a file, a folder nor a link.
+func Kind(mode fs.FileMode) string {
+	switch {
+	case mode&fs.ModeNamedPipe != 0:
+		return "named pipe"
+	case mode&fs.ModeSocket != 0:
+		return "socket"
+	default:
+		return "device"
+	}
+}
+
+// open goes down to name from the workspace's directory, one step at a time.
+// With create, name is a folder, and what is missing of it is made.
+func (p Path) open(name string, create bool, lastFlags int) (int, error) {
+	fd, err := openAt(unix.AT_FDCWD, p.root, unix.O_DIRECTORY)
+	for more := name != "."; more && err == nil; {
+		var step string
+		dir, flags := fd, unix.O_DIRECTORY
+		if step, name, more = strings.Cut(name, "/"); !more {
+			flags = lastFlags
+		}
+		if create {
+			_ = unix.Mkdirat(dir, step, 0o777) // opening it tells whether it is there
+		}
+		fd, err = openAt(dir, step, flags)
+		unix.Close(dir)
+	}
+	return fd, err
+}
+
+func openAt(dir int, name string, flags int) (fd int, err error) {
+	for {
+		if fd, err = unix.Openat(dir, name, flags|carefully, 0o666); !errors.Is(err, unix.EINTR) {
+			return fd, err
+		}
+	}
+}
