@@ -8,9 +8,9 @@ import (
 const (
 	// ReaderUser is the NATS user that can read the audit stream and nothing else.
 	ReaderUser = "auditor"
-	// ReaderConsumers, followed by a consumer's name, is where ReaderUser's
-	// requests for a consumer arrive. The audit service vets them, because a push
-	// consumer would publish to any subject that the request names.
+	// ReaderConsumers is where ReaderUser's requests for a consumer arrive, before
+	// the consumer's name. The audit service vets them, because a push consumer
+	// would publish to any subject that the request names.
 	ReaderConsumers = "parley.reader.consumer."
 )
 

@@ -10,7 +10,7 @@ import (
 func TestReadSecretDropsOneLineEnd(t *testing.T) {
 	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
 	tooLarge := strings.Repeat("x", maxSecretInput+1)
-	for given, want := range map[string]string{"a": "a", "a\n": "a", "a\r\n": "a", " a\nb\n\n": " a\nb\n", "\xff\r": "\xff\r", tooLarge: ""} {
+	for given, want := range map[string]string{"a": "a", "a\n": "a", "a\r\n": "a", "a \nb\n\n": "a \nb\n", "\xff\r": "\xff\r", tooLarge: ""} {
 		path := filepath.Join(t.TempDir(), "stdin")
 		err := os.WriteFile(path, []byte(given), 0o600)
 		if err == nil {

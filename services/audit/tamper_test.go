@@ -86,7 +86,7 @@ func alterAndRepair(block []byte, from, to int) []byte {
 }
 
 func TestVerifyFindsEditsOnDisk(t *testing.T) {
-	remove := func(block []byte, from, to int) []byte { return slices.Delete(block, from, to) }
+	remove := slices.Delete[[]byte]
 	cut := func(block []byte, from, _ int) []byte { return block[:from] }
 	for name, c := range map[string]struct {
 		crash bool

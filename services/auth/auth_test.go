@@ -104,6 +104,17 @@ func TestOwnerTokenLastsUntilItsFileIsDeleted(t *testing.T) {
 	r.verify(ownerToken(dir), codes.OK)
 }
 
+func TestRevokedOwnerTokenDoesNotReturnAtRestart(t *testing.T) {
+	dir := home.Dir(t.TempDir())
+	r := start(t, dir)
+	leaked := ownerToken(dir)
+	must(0, r.revoke(leaked))
+	r.Stop()
+	r = start(t, dir)
+	r.verify(leaked, codes.Unauthenticated)
+	r.verify(ownerToken(dir), codes.OK)
+}
+
 func TestReplicasKeepEachOthersOwnerTokens(t *testing.T) {
 	dir, apart := home.Dir(t.TempDir()), home.Dir(t.TempDir())
 	r := start(t, dir, service.Named("same-home", auth.New), service.Named("other-home", func(d service.Deps) *auth.Service {

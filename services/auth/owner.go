@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/parley-agents/parley/pkg/auditlog"
+	"github.com/parley-agents/parley/pkg/bus"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	"github.com/parley-agents/parley/pkg/keyfile"
 )
@@ -22,17 +23,12 @@ import (
 // takes the row of the one that was deleted, and a replica with another home
 // does not lock this one's owner out.
 func (s *Service) ensureOwner(ctx context.Context) error {
-	path := s.deps.Home.OwnerToken()
-	err := keyfile.Locked(ctx, path, func() error {
+	err := keyfile.Locked(ctx, s.deps.Home.OwnerToken(), func() error {
 		id, err := keepOrWrite(s.deps.Home.Data("owner.id"), newID(), func(id string) bool { return idOf(newToken(id)) != "" })
 		if err != nil {
 			return err
 		}
-		token, err := keepOrWrite(path, newToken(id), func(token string) bool { return idOf(token) == id })
-		if err != nil {
-			return err
-		}
-		return s.deps.Bus.Persist(ctx, "store the owner token's hash", func() error { return s.admitOwner(ctx, token) })
+		return s.admitOwner(ctx, id)
 	})
 	if err != nil {
 		return fmt.Errorf("make the owner token: %w", err)
@@ -52,15 +48,31 @@ func keepOrWrite(path, fresh string, good func(string) bool) (string, error) {
 	return fresh, keyfile.Write(path, []byte(fresh+"\n"))
 }
 
-func (s *Service) admitOwner(ctx context.Context, token string) error {
-	row, err := s.tokens.Get(ctx, idOf(token))
+// admitOwner keeps the token in the file unless it was revoked, and stores its hash.
+func (s *Service) admitOwner(ctx context.Context, id string) error {
+	var row bus.Row[authv1.StoredToken]
+	err := s.deps.Bus.Persist(ctx, "read the owner token's hash", func() (err error) {
+		row, err = s.tokens.Get(ctx, id)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	revoked := row.Value == nil && row.Revision > 0
+	token, err := keepOrWrite(s.deps.Home.OwnerToken(), newToken(id), func(token string) bool { return idOf(token) == id && !revoked })
 	if err != nil || bytes.Equal(row.Value.GetHash(), hashOf(token)) {
 		return err
 	}
-	if err := s.deps.Audit.Write(ctx, auditlog.Record{Action: "token.owner", Target: row.Key}); err != nil {
+	return s.deps.Bus.Persist(ctx, "store the owner token's hash", func() error { return s.storeOwner(ctx, token) })
+}
+
+func (s *Service) storeOwner(ctx context.Context, token string) error {
+	id := idOf(token)
+	if err := s.deps.Audit.Write(ctx, auditlog.Record{Action: "token.owner", Target: id}); err != nil {
 		return err
 	}
-	stored := &authv1.StoredToken{Token: &authv1.Token{Id: row.Key, Created: timestamppb.Now()}, Hash: hashOf(token), Owner: true}
-	_, err = s.tokens.Put(ctx, row.Key, stored, row.Revision)
+	_, err := s.tokens.Update(ctx, id, func(*authv1.StoredToken) (*authv1.StoredToken, error) {
+		return &authv1.StoredToken{Token: &authv1.Token{Id: id, Created: timestamppb.Now()}, Hash: hashOf(token), Owner: true}, nil
+	})
 	return err
 }
