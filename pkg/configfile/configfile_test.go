@@ -19,7 +19,7 @@ func problemsOf(kind, text string) (problems configfile.Problems) {
 	case "json5":
 		_, problems = configfile.Agent("support", []byte(text))
 	case "jsonc":
-		_, problems = configfile.Servers([]byte(text), "/project")
+		_, problems = configfile.Servers([]byte(text), configfile.Workspace{Folder: "/project"})
 	}
 	return problems
 }
@@ -123,11 +123,18 @@ func TestOtherHostsSpellings(t *testing.T) {
 		`"command": "${userHome}${/}a", "args": ["${workspaceFolder}/${workspaceFolderBasename}", "${env:A}${input:api-key}", "${env:-x}"]`: `"command": "${HOME}/a", ` +
 			`"args": ["/project/project", "${A}${vault:API_KEY}", "${env:-x}"]`,
 	} {
-		got, problems := configfile.Servers([]byte(`{"inputs": [], "servers": {"s": {`+foreign+`}}}`), "/project")
-		want, _ := configfile.Servers([]byte(entry(ours)), "/elsewhere")
+		got, problems := configfile.Servers([]byte(`{"inputs": [], "servers": {"s": {`+foreign+`}}}`), configfile.Workspace{Folder: "/project"})
+		want, _ := configfile.Servers([]byte(entry(ours)), configfile.Workspace{})
 		if problems != nil || len(got.Servers) != 1 || !config.Equal(got.Servers, want.Servers) {
 			t.Errorf("%s\ngave %+v, %v", foreign, got.Servers, problems)
 		}
+	}
+}
+
+func TestWorkspaceOutsideAProjectIsNoFolderOfTheUsers(t *testing.T) {
+	file, problems := configfile.Servers([]byte(entry(`"command": "a", "cwd": "${workspaceFolder}"`)), configfile.GlobalWorkspace("/p"))
+	if file.Servers["s"].Cwd != "/p/agents/assistant/workspace" || len(problems) != 1 || problems.Broken() {
+		t.Errorf("file = %+v, %v", file, problems)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 var restrictive = regexp.MustCompile(`(?i)tool|sand|jail|confin|isolat|allow|deny|block|clude|abled?$|^off$|activ|net|read|write|permi|restrict`)
 
 // translate rewrites an entry as other hosts spell it into Parley's spelling.
-func (d *decoder) translate(entry *document.Node, folder string) {
+func (d *decoder) translate(entry *document.Node, in Workspace) {
 	if entry.Get("httpUrl") != nil && entry.Get("type") == nil && entry.Get("transport") == nil {
 		entry.Put("type", document.Text("http"))
 	}
@@ -29,7 +29,7 @@ func (d *decoder) translate(entry *document.Node, folder string) {
 	if oauth := entry.Get("oauth"); oauth.Is(document.Object) {
 		d.translateOAuth(join(entry.Key, "oauth"), oauth)
 	}
-	d.translateVariables(entry, folder)
+	d.translateVariables(entry, in)
 }
 
 // isDecoration reports whether a key only describes a server, or lets it do

@@ -19,12 +19,11 @@ const (
 )
 
 // Server reads one entry of an mcp.json, whose Key is its name. It rewrites
-// the entry's tree into Parley's own spelling, where an empty folder leaves
-// ${workspaceFolder} as it is.
-func Server(entry *document.Node, folder string) (config.Server, Problems) {
+// the entry's tree into Parley's own spelling.
+func Server(entry *document.Node, in Workspace) (config.Server, Problems) {
 	server, d, name := config.NewServer(), newDecoder(), entry.Key
 	if entry.Is(document.Object) {
-		d.translate(entry, folder)
+		d.translate(entry, in)
 	}
 	decode(d, name, entry, &server)
 	d.check(name, checkServerName(name))

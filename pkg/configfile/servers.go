@@ -21,8 +21,8 @@ type ServerFile struct {
 	Unreadable bool
 }
 
-// Servers reads an mcp.json. The folder is what ${workspaceFolder} stands for.
-func Servers(data []byte, folder string) (ServerFile, Problems) {
+// Servers reads an mcp.json.
+func Servers(data []byte, in Workspace) (ServerFile, Problems) {
 	doc, err := document.Parse(document.JSONC, data)
 	if err != nil {
 		return ServerFile{Unreadable: true}, ProblemsOf(err)
@@ -37,7 +37,7 @@ func Servers(data []byte, folder string) (ServerFile, Problems) {
 		if entry.Is(document.Null) {
 			continue
 		}
-		server, problems := Server(entry, folder)
+		server, problems := Server(entry, in)
 		if d.problems = append(d.problems, problems...); problems.Broken() || d.faulty[join("", entry.Key)] {
 			file.Faulty = append(file.Faulty, entry.Key)
 		} else {

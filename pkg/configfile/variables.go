@@ -6,7 +6,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/document"
+	"github.com/parley-agents/parley/pkg/home"
 )
 
 var (
@@ -15,11 +17,28 @@ var (
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9]+`)
 )
 
+// Workspace is what ${workspaceFolder} stands for. The zero value leaves it as it is.
+type Workspace struct {
+	Folder string
+	// standIn means that the file has no folder of its own.
+	standIn bool
+}
+
+// GlobalWorkspace is for the home's mcp.json. The folder in which its servers
+// start would not do: that is all of the user's home.
+func GlobalWorkspace(dir home.Dir) Workspace {
+	return Workspace{Folder: dir.Path("agents", config.DefaultAgent, "workspace"), standIn: true}
+}
+
 // translateVariables leaves only ${NAME}, ${NAME:-default} and ${vault:NAME}.
-func (d *decoder) translateVariables(entry *document.Node, folder string) {
+func (d *decoder) translateVariables(entry *document.Node, in Workspace) {
 	entry.Walk(func(n *document.Node) {
 		n.Text = hostVariable.ReplaceAllStringFunc(n.Text, func(variable string) string {
-			text, ok := translateVariable(variable, folder)
+			if in.standIn && strings.HasPrefix(variable, "${workspace") {
+				d.warn(n.Line, entry.Key, "outside a project, "+variable+" is the default agent's workspace, "+
+					"which a confined server cannot see; write the folder that you mean")
+			}
+			text, ok := translateVariable(variable, in.Folder)
 			if !ok {
 				d.fail(n.Line, entry.Key, fmt.Errorf("%s has no meaning here; use ${NAME}, ${NAME:-default} or ${vault:NAME}", shorten(variable)))
 			}

@@ -44,13 +44,30 @@ func yamlError(text string, err error) error {
 	if !ok {
 		return &SyntaxError{1, err.Error()}
 	}
-	line, message := max(load.Mark.Line, 1), load.Message
-	if lines := strings.Split(text, "\n"); line <= len(lines) && strings.Contains(indentOf(lines[line-1]), "\t") {
-		message = "this line is indented with a tab; YAML takes only spaces"
-	} else if began := load.ContextMark.Line; began > 0 && began != line {
-		message = fmt.Sprintf("%s (%s that starts on line %d)", message, load.ContextMsg, began)
+	line, began := max(load.Mark.Line, 1), load.ContextMark.Line
+	if slip := findSlip(text, line); slip != nil {
+		return slip
 	}
-	return &SyntaxError{line, message}
+	if began > 0 && began != line {
+		return &SyntaxError{line, fmt.Sprintf("%s (%s that starts on line %d)", load.Message, load.ContextMsg, began)}
+	}
+	return &SyntaxError{line, load.Message}
+}
+
+// findSlip looks, from the line of an error upwards, for a cause that is hard to see.
+func findSlip(text string, line int) *SyntaxError {
+	lines := strings.Split(text, "\n")
+	for i := min(line, len(lines)); i > 0; i-- {
+		switch l := lines[i-1]; {
+		case i == line && strings.Contains(indentOf(l), "\t"):
+			return &SyntaxError{i, "this line is indented with a tab; YAML takes only spaces"}
+		case i == line && strings.HasPrefix(l, "```"):
+			return &SyntaxError{i, "remove this Markdown fence"}
+		case strings.Contains(l, ":\u00a0") || strings.HasPrefix(l, "\u00a0"):
+			return &SyntaxError{i, "this line has a no-break space; type an ordinary one"}
+		}
+	}
+	return nil
 }
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }

@@ -85,8 +85,8 @@ func tomlToJSON(data []byte) ([]byte, error) {
 // apply. If that was a restriction, the server comes in switched off.
 func convert(entry *document.Node) Server {
 	server := Server{Name: entry.Key, entry: entry}
-	_, first := configfile.Server(entry, "")
-	if _, second := configfile.Server(entry, ""); second.Broken() {
+	_, first := configfile.Server(entry, configfile.Workspace{})
+	if _, second := configfile.Server(entry, configfile.Workspace{}); second.Broken() {
 		server.Err = second.Errors()[0]
 		return server
 	}

@@ -25,8 +25,8 @@ func (s Server) Entry(attempt int) (json []byte, secrets []Secret) {
 
 // Same reports whether two servers are one, secrets included.
 func (s Server) Same(other Server) bool {
-	a, _ := configfile.Server(s.entry, "")
-	b, _ := configfile.Server(other.entry, "")
+	a, _ := configfile.Server(s.entry, configfile.Workspace{})
+	b, _ := configfile.Server(other.entry, configfile.Workspace{})
 	return config.Equal(a, b)
 }
 

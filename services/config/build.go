@@ -76,7 +76,7 @@ func (b builder) name(path string) string { return strings.TrimPrefix(path, stri
 
 func (b builder) servers() {
 	path := b.home.Path(serversName)
-	read, problems := configfile.Servers(b.scan.files[path].data, globalWorkspace(b.home))
+	read, problems := configfile.Servers(b.scan.files[path].data, configfile.GlobalWorkspace(b.home))
 	if err := b.scan.files[path].err; err != nil {
 		read.Unreadable, problems = true, configfile.ProblemsOf(err)
 	}
@@ -92,11 +92,6 @@ func (b builder) servers() {
 		}
 	}
 	b.report(path, problems, "this server keeps its last good version, or stays off")
-}
-
-// globalWorkspace is what ${workspaceFolder} stands for outside a project.
-func globalWorkspace(dir home.Dir) string {
-	return dir.Path(agentsName, config.DefaultAgent, "workspace")
 }
 
 func (b builder) agents() {

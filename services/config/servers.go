@@ -21,16 +21,17 @@ import (
 type serverDraft struct {
 	*draft
 	configfile.ServerFile
-	project, workspace string
+	project   string
+	workspace configfile.Workspace
 }
 
 func (s *Service) openServers(project string) (*serverDraft, error) {
-	path, workspace := s.deps.Home.Path(serversName), globalWorkspace(s.deps.Home)
+	path, workspace := s.deps.Home.Path(serversName), configfile.GlobalWorkspace(s.deps.Home)
 	if project != "" {
 		if err := s.checkProject(project); err != nil {
 			return nil, err
 		}
-		path, workspace = configfile.ProjectFile(project), project
+		path, workspace = configfile.ProjectFile(project), configfile.Workspace{Folder: project}
 	}
 	d, err := openDraft(path, document.JSONC)
 	if err != nil {
@@ -60,7 +61,7 @@ func (d *serverDraft) add(name string, entry []byte) error {
 		return invalid(fmt.Errorf("the server's entry: %w", err))
 	}
 	doc.Root.Key = name
-	if _, problems := configfile.Server(doc.Root, ""); problems.Broken() {
+	if _, problems := configfile.Server(doc.Root, configfile.Workspace{}); problems.Broken() {
 		return invalid(problems.Errors()[0])
 	}
 	old, taken := d.Servers[name]

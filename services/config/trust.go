@@ -25,7 +25,7 @@ func (f file) trustedAs(accepted string) bool {
 // projectServers reads a project's file. A faulty entry is in force as a
 // disabled one, lest the global server that it meant to replace run instead.
 func projectServers(project string, data []byte) (map[string]config.Server, configfile.Problems) {
-	read, problems := configfile.Servers(data, project)
+	read, problems := configfile.Servers(data, configfile.Workspace{Folder: project})
 	for _, name := range read.Faulty {
 		off := config.NewServer()
 		off.Disabled = true
