@@ -79,7 +79,10 @@ func up(ctx context.Context, dir home.Dir, services []service.Spec, ready func(u
 
 func newProcess(dir home.Dir, services []service.Spec, log io.Writer) service.Process {
 	mask := &secret.Mask{}
-	return service.Process{Specs: services, Home: dir, Mask: mask, Log: logging.New(log, mask), Listening: func(string) {}}
+	process := service.Process{Specs: services, Home: dir, Mask: mask, Log: logging.New(log, mask), Listening: func(string) {}}
+	tuneRuntime()
+	serveProfiles(process.Log)
+	return process
 }
 
 // greet says where Parley is, and what stands between it and a first answer.
