@@ -72,13 +72,13 @@ func (a *admin) confinementWarning(ctx context.Context) string {
 }
 
 func (s *server) describe(st *status) *mcphostv1.Server {
-	seen := st.catalog.GetHandshake()
+	seen := hintOf(st.catalog.GetHandshake())
 	d := &mcphostv1.Server{
 		Name: s.id.name, Project: s.id.project, State: st.state, Tools: uint32(len(st.tools())), Error: st.problem,
-		Transport: "stdio", Revision: seen.GetRevision(), Confinement: string(st.link.confinement()),
+		Transport: "stdio", Revision: seen.Revision, Confinement: string(st.link.confinement()),
 	}
 	if st.settings.URL != "" {
-		d.Transport = cmp.Or(seen.GetTransport(), st.settings.Type, "http")
+		d.Transport = cmp.Or(string(seen.Type), st.settings.Type, "http")
 	}
 	if st.settings.OAuth != nil {
 		d.CallbackPort = uint32(st.settings.OAuth.CallbackPort)

@@ -29,7 +29,7 @@ func (p *provider) Call(req *toolv1.CallRequest, stream toolv1.ToolProviderServi
 	}
 	switch {
 	case err == nil && out.Question != nil:
-		question := &toolv1.Question{Request: p.mask.JSON(out.Question.Request), State: out.Question.State}
+		question := &toolv1.Question{Request: p.mask.JSON(out.Question.Request), State: p.mask.JSON(out.Question.State)}
 		return stream.Send(&toolv1.CallResponse{Event: &toolv1.CallResponse_Question{Question: question}})
 	case err == nil:
 		return sendResult(stream, &toolv1.Result{Json: p.mask.JSON(out.Result), IsError: out.IsError})
@@ -38,6 +38,8 @@ func (p *provider) Call(req *toolv1.CallRequest, stream toolv1.ToolProviderServi
 	switch {
 	case answered(err):
 		return sendResult(stream, toolresult.Errorf("%s", text))
+	case errors.Is(err, mcpclient.ErrTooLarge) && !errors.Is(err, mcpclient.ErrNotSent):
+		return sendResult(stream, toolresult.Errorf("The tool ran, but its result is lost. %s", text))
 	case errors.Is(err, mcpclient.ErrNotSent) && req.GetAnswer() == nil:
 		return grpcstatus.Error(codes.FailedPrecondition, text)
 	case p.fleet.overdue.Err() != nil:
@@ -101,8 +103,7 @@ func (s *server) use(ctx context.Context, request func(context.Context, *status)
 
 func (st *status) attempt(caller context.Context, request func(context.Context, *status) error) error {
 	defer st.link.release()
-	limit := seconds(st.settings.CallTimeoutSeconds)
-	ctx, cancel := context.WithTimeoutCause(caller, limit, timeLimit{"callTimeoutSeconds", limit})
+	ctx, cancel := st.settings.callLimit(caller)
 	defer cancel()
 	err := request(ctx, st)
 	if err != nil && !answered(err) && caller.Err() == nil {

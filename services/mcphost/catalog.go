@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/parley-agents/parley/pkg/bus"
@@ -45,6 +46,16 @@ func (c catalogs) save(ctx context.Context, id serverID, catalog *mcphostv1.Cata
 	if err != nil {
 		c.log.Warn("could not store a server's tools", "server", id.name, "error", err)
 	}
+}
+
+func handshakeOf(hint mcpclient.Hint, repairs []string) *mcphostv1.Handshake {
+	data, _ := json.Marshal(hint) // it holds only plain names
+	return &mcphostv1.Handshake{Hint: data, Repairs: repairs}
+}
+
+func hintOf(h *mcphostv1.Handshake) (hint mcpclient.Hint) {
+	_ = json.Unmarshal(h.GetHint(), &hint) // without one, the server is probed
+	return hint
 }
 
 // describeTool takes the server at its word. The owner's is applied by offered.

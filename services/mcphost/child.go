@@ -11,7 +11,6 @@ import (
 
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/confine"
-	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	"github.com/parley-agents/parley/pkg/mcpclient"
 	"github.com/parley-agents/parley/pkg/mcpstdio"
 	"github.com/parley-agents/parley/pkg/service"
@@ -22,10 +21,6 @@ type child struct {
 	*confine.Process
 	command confine.Command
 	stderr  *stderr
-}
-
-func hintOf(h *mcphostv1.Handshake) mcpclient.Hint {
-	return mcpclient.Hint{Revision: h.GetRevision(), Type: mcpclient.Type(h.GetTransport()), Framing: mcpstdio.Framing(h.GetFraming())}
 }
 
 // spawn gives l a process and a session with it. A server that exits on one
@@ -48,7 +43,7 @@ func (s *server) spawn(ctx context.Context, l *link, entry config.Server, opts m
 		if !ok {
 			return errors.Join(l.explain(err), c.command.Explain())
 		}
-		opts.Hint, l.repairs = again.Hint, []string{"it exited on the first opening; it was started again with another"}
+		opts.Hint, l.repairs = again.Hint, []string{"it exited on the first way of opening a session; it is started with another"}
 	}
 }
 

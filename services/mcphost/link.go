@@ -1,10 +1,10 @@
 package mcphost
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -60,6 +60,9 @@ func (s *server) connect(ctx context.Context, st *status) (*link, error) {
 			nudge(l.stale)
 		}
 	}}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		opts.Version = build.Main.Version
+	}
 	if st.settings.URL != "" {
 		err = s.dial(ctx, l, entry, opts)
 	} else {
@@ -84,8 +87,7 @@ func (l *link) list(ctx context.Context, mask *secret.Mask) (*mcphostv1.Catalog,
 	}
 	info := l.session.Info()
 	catalog := &mcphostv1.Catalog{
-		Configuration: l.launch, Resources: info.HasResources, Prompts: info.HasPrompts,
-		Handshake: &mcphostv1.Handshake{Revision: info.Revision, Transport: string(info.Type), Framing: string(info.Framing), Repairs: l.repairs},
+		Configuration: l.launch, Resources: info.HasResources, Prompts: info.HasPrompts, Handshake: handshakeOf(info.Hint, l.repairs),
 	}
 	for _, t := range tools {
 		catalog.Tools = append(catalog.Tools, describeTool(t, mask))
@@ -112,7 +114,11 @@ func (l *link) confinement() confine.Level {
 
 func (l *link) describe() string {
 	info := l.session.Info()
-	return fmt.Sprintf("MCP %s over %s (confinement: %s)", info.Revision, info.Type, cmp.Or(l.confinement(), "remote"))
+	text := fmt.Sprintf("MCP %s over %s", info.Revision, info.Type)
+	if l.child != nil {
+		text += fmt.Sprintf(" (confinement: %s)", l.child.Level)
+	}
+	return text
 }
 
 func (l *link) ping(ctx context.Context) error {

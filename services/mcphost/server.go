@@ -2,8 +2,6 @@ package mcphost
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -14,15 +12,6 @@ import (
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
-)
-
-const (
-	starting   = mcphostv1.State_STATE_STARTING
-	ready      = mcphostv1.State_STATE_READY
-	sleeping   = mcphostv1.State_STATE_SLEEPING
-	needsLogin = mcphostv1.State_STATE_NEEDS_LOGIN
-	failed     = mcphostv1.State_STATE_FAILED
-	disabled   = mcphostv1.State_STATE_DISABLED
 )
 
 // serverID has an empty project for a global server.
@@ -45,44 +34,6 @@ type server struct {
 	life    context.Context
 	endLife context.CancelFunc
 	closed  bool
-}
-
-// status is where a server stands. It does not change once published.
-type status struct {
-	settings *settings
-	state    mcphostv1.State
-	// problem is why it is not running, masked.
-	problem string
-	began   time.Time
-	took    time.Duration
-	// catalog is nil until the server has been seen with these settings.
-	catalog *mcphostv1.Catalog
-	offer   offer
-	// afresh makes the next start probe the server as if it were new.
-	afresh bool
-	// link is set while the server is ready.
-	link     *link
-	replaced chan struct{}
-}
-
-// callable reports whether a call would be served, now or after a wait.
-func (st *status) callable() bool {
-	return st.state == ready || st.state == starting || st.state == sleeping
-}
-
-func (st *status) tools() []*toolv1.Tool {
-	if !st.callable() {
-		return nil
-	}
-	return st.offer.tools
-}
-
-// refusal says why a server that is not callable is not.
-func (st *status) refusal() error {
-	if st.state == disabled {
-		return errors.New("it is disabled")
-	}
-	return errors.New(st.problem)
 }
 
 // newServer reads the server's stored catalog, for which alone it uses ctx.
@@ -183,56 +134,4 @@ func (s *server) close() {
 	s.publish(func(st *status) {
 		st.state, st.problem, st.link = failed, "it was removed from the configuration, or Parley is stopping", nil
 	})
-}
-
-// settled returns the first status that is not a start, or the last before ctx ended.
-func (s *server) settled(ctx context.Context) *status {
-	for {
-		st := s.current()
-		if st.state != starting {
-			return st
-		}
-		select {
-		case <-st.replaced:
-		case <-ctx.Done():
-			return st
-		}
-	}
-}
-
-// acquire waits for the server to be ready on any link but the broken one,
-// waking it if need be. The status's link must be released.
-func (s *server) acquire(ctx context.Context, broken *link) (*status, error) {
-	for {
-		switch st, held := s.hold(broken); {
-		case held:
-			return st, nil
-		case !st.callable():
-			return nil, st.refusal()
-		default:
-			select {
-			case <-st.replaced:
-			case <-ctx.Done():
-				return nil, fmt.Errorf("it is still starting: %w", context.Cause(ctx))
-			}
-		}
-	}
-}
-
-func (s *server) hold(broken *link) (st *status, held bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.status.state == sleeping {
-		s.begin(func(*status) {})
-	}
-	if st = s.status; st.link == nil || st.link == broken {
-		return st, false
-	}
-	st.link.hold()
-	return st, true
-}
-
-func (s *server) busy() bool {
-	l := s.current().link
-	return l != nil && l.idleFor() == 0
 }

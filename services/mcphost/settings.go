@@ -3,6 +3,7 @@ package mcphost
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -30,6 +31,28 @@ func newSettings(entry config.Server) *settings {
 }
 
 func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
+
+// timeLimit is the cause of a context that a setting ended.
+type timeLimit struct {
+	setting string
+	limit   time.Duration
+}
+
+func (t timeLimit) Error() string {
+	return fmt.Sprintf("timed out after %v; raise %q if it needs longer", t.limit, t.setting)
+}
+
+func (t timeLimit) apply(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, t.limit, t)
+}
+
+func (s *settings) startLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return timeLimit{"startTimeoutSeconds", seconds(s.StartTimeoutSeconds)}.apply(ctx)
+}
+
+func (s *settings) callLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return timeLimit{"callTimeoutSeconds", seconds(s.CallTimeoutSeconds)}.apply(ctx)
+}
 
 // expand returns the entry with its references resolved.
 func (s *settings) expand(ctx context.Context, secrets *secret.Resolver) (config.Server, error) {

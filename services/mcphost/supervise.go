@@ -78,8 +78,7 @@ func (v *supervisor) keepUp(life context.Context) {
 
 func (v *supervisor) start(life context.Context) (*link, error) {
 	st, began := v.current(), time.Now()
-	limit := seconds(st.settings.StartTimeoutSeconds)
-	ctx, cancel := context.WithTimeoutCause(life, limit, timeLimit{"startTimeoutSeconds", limit})
+	ctx, cancel := st.settings.startLimit(life)
 	defer cancel()
 	l, err := v.connect(ctx, st)
 	var catalog *mcphostv1.Catalog
@@ -150,8 +149,7 @@ func (v *supervisor) follow(life context.Context, l *link) error {
 func (s *server) relist(ctx context.Context, l *link) error {
 	l.listing.Lock()
 	defer l.listing.Unlock()
-	limit := seconds(s.current().settings.StartTimeoutSeconds)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, timeLimit{"startTimeoutSeconds", limit})
+	ctx, cancel := s.current().settings.startLimit(ctx)
 	defer cancel()
 	catalog, err := l.list(ctx, s.deps.Secrets.Mask)
 	if err != nil {
@@ -226,16 +224,6 @@ func (v *supervisor) retire(l *link) {
 			}
 		})
 	}
-}
-
-// timeLimit is the cause of a context that a setting ended.
-type timeLimit struct {
-	setting string
-	limit   time.Duration
-}
-
-func (t timeLimit) Error() string {
-	return fmt.Sprintf("timed out after %v; raise %q if it needs longer", t.limit, t.setting)
 }
 
 // answered reports whether err is the server's own JSON-RPC error.

@@ -1172,12 +1172,11 @@ func (x *Catalog) GetHandshake() *Handshake {
 
 // Handshake is how a session was last opened, so that the next need not probe.
 type Handshake struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Revision  string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	Transport string                 `protobuf:"bytes,2,opt,name=transport,proto3" json:"transport,omitempty"`
-	Framing   string                 `protobuf:"bytes,3,opt,name=framing,proto3" json:"framing,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The client's own note of it, as JSON.
+	Hint []byte `protobuf:"bytes,1,opt,name=hint,proto3" json:"hint,omitempty"`
 	// What the probing found wrong with the server.
-	Repairs       []string `protobuf:"bytes,4,rep,name=repairs,proto3" json:"repairs,omitempty"`
+	Repairs       []string `protobuf:"bytes,2,rep,name=repairs,proto3" json:"repairs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1212,25 +1211,11 @@ func (*Handshake) Descriptor() ([]byte, []int) {
 	return file_parley_mcphost_v1_mcphost_proto_rawDescGZIP(), []int{18}
 }
 
-func (x *Handshake) GetRevision() string {
+func (x *Handshake) GetHint() []byte {
 	if x != nil {
-		return x.Revision
+		return x.Hint
 	}
-	return ""
-}
-
-func (x *Handshake) GetTransport() string {
-	if x != nil {
-		return x.Transport
-	}
-	return ""
-}
-
-func (x *Handshake) GetFraming() string {
-	if x != nil {
-		return x.Framing
-	}
-	return ""
+	return nil
 }
 
 func (x *Handshake) GetRepairs() []string {
@@ -1316,12 +1301,10 @@ const file_parley_mcphost_v1_mcphost_proto_rawDesc = "" +
 	"\x05tools\x18\x02 \x03(\v2\x14.parley.tool.v1.ToolR\x05tools\x12\x1c\n" +
 	"\tresources\x18\x03 \x01(\bR\tresources\x12\x18\n" +
 	"\aprompts\x18\x04 \x01(\bR\aprompts\x12:\n" +
-	"\thandshake\x18\x05 \x01(\v2\x1c.parley.mcphost.v1.HandshakeR\thandshake\"y\n" +
-	"\tHandshake\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1c\n" +
-	"\ttransport\x18\x02 \x01(\tR\ttransport\x12\x18\n" +
-	"\aframing\x18\x03 \x01(\tR\aframing\x12\x18\n" +
-	"\arepairs\x18\x04 \x03(\tR\arepairs*\x94\x01\n" +
+	"\thandshake\x18\x05 \x01(\v2\x1c.parley.mcphost.v1.HandshakeR\thandshake\"9\n" +
+	"\tHandshake\x12\x12\n" +
+	"\x04hint\x18\x01 \x01(\fR\x04hint\x12\x18\n" +
+	"\arepairs\x18\x02 \x03(\tR\arepairs*\x94\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTATE_STARTING\x10\x01\x12\x0f\n" +

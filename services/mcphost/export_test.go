@@ -1,0 +1,6 @@
+package mcphost
+
+import "time"
+
+// SweepAt looks for unused projects as if the time had come.
+func (s *Service) SweepAt(now time.Time) { s.fleet.reconcile("", now) }
