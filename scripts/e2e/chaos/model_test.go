@@ -31,10 +31,11 @@ type actor struct {
 	asked map[place]int
 	// earlier holds, for each turn, the turns that came before it in its last request.
 	earlier map[string][]string
+	holder  func(place)
 }
 
 func newActor(t *testing.T, plans *planner, traps *traps) *actor {
-	a := &actor{plans: plans, traps: traps, asked: map[place]int{}, earlier: map[string][]string{}}
+	a := &actor{plans: plans, traps: traps, asked: map[place]int{}, earlier: map[string][]string{}, holder: func(place) {}}
 	a.Server = modeltest.New(t, a.answer)
 	behind, err := url.Parse(a.URL)
 	if err != nil {
@@ -72,7 +73,9 @@ func (a *actor) answer(req modeltest.Request) modeltest.Reply {
 	a.mu.Lock()
 	a.asked[at]++
 	a.earlier[at.turn] = turns[:len(turns)-1]
+	holder := a.holder
 	a.mu.Unlock()
+	holder(at)
 	a.traps.reach(modelAsked)
 
 	p := a.plans.find(at.turn)
@@ -107,4 +110,18 @@ func (a *actor) mostAsked() (most int) {
 		most = max(most, n)
 	}
 	return most
+}
+
+// hold makes each answer wait for holder.
+func (a *actor) hold(holder func(place)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.holder = holder
+}
+
+// nearlyDone reports whether a turn has come as far as its last step.
+func (a *actor) nearlyDone(p *plan) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.asked[place{p.id, len(p.steps)}] > 0
 }

@@ -27,6 +27,7 @@ type person struct {
 	done, retried atomic.Int64
 	// careless makes the person retry without looking.
 	careless atomic.Bool
+	away     atomic.Bool
 }
 
 type attempt struct {
@@ -42,9 +43,11 @@ func (p *person) attend(ctx context.Context) {
 		look, cancel := context.WithTimeout(ctx, askAgainAfter)
 		calls, _ := p.client.waiting(look)
 		for _, call := range calls {
-			if call.GetState() == registryv1.State_STATE_WAITING {
+			switch {
+			case p.away.Load():
+			case call.GetState() == registryv1.State_STATE_WAITING:
 				p.approve(look, call)
-			} else {
+			default:
 				p.settle(look, call)
 			}
 		}
@@ -84,3 +87,6 @@ func (p *person) decide(ctx context.Context, call *registryv1.Record, decision r
 	_, err := p.client.approvals.Decide(ctx, &registryv1.DecideRequest{Id: call.GetId(), Decision: decision, Reason: reason})
 	return err == nil
 }
+
+// settled counts the unknown outcomes that the person has decided.
+func (p *person) settled() int64 { return p.done.Load() + p.retried.Load() }
