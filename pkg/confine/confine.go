@@ -44,13 +44,22 @@ type Command struct {
 	Args []string
 	// Env is added to the few variables that every child inherits.
 	Env map[string]string
+	// OnlyEnv leaves those out.
+	OnlyEnv bool
 	// Dir is the absolute path of the working folder.
 	Dir string
 	// Private names the files and folders that the child can neither read nor change.
 	Private []string
-	Sandbox *Sandbox
+	// Keep is a folder that stays within reach though a private one holds it.
+	Keep string
+	// Writable, unless empty, names all that a child with no Sandbox may change.
+	// It takes Landlock, and has no effect without.
+	Writable []string
+	Sandbox  *Sandbox
 	// Stderr must accept writes for as long as the child runs.
 	Stderr io.Writer
+	// Merge sends standard output there too, in the order it was written.
+	Merge bool
 }
 
 // Sandbox narrows a child to the system's programs, a temporary folder of its

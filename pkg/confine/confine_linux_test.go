@@ -28,11 +28,11 @@ func (w world) refused(sandbox *confine.Sandbox, scripts ...string) {
 func TestPrivatePathsAreOutOfReach(t *testing.T) {
 	inEachWorld(t, confining, func(w world) {
 		w.refused(nil,
-			"cat .parley/data/key", "cat link/data/key", "ls .parley", "grep . ../keys/master",
+			"cat .parley/data/key", "cat link/data/key", "ls .parley/data", "ls .parley | grep .", "grep . ../keys/master",
 			"echo x > .parley/data/key", "echo x > .parley/mcp.json", "rm .parley/data/key", "ln .parley/data/key notes/key",
 			"mv .parley notes/moved", "mv ../user ../moved", "mv ../keys ../tmp", "rm link", "rm ../keys/master",
 			"umount .parley", "cat /proc/$HOST_PID/environ", "ls /proc/$HOST_PID/root/", "kill -0 $HOST_PID",
-			"cat /proc/$PPID/environ", "grep -E 'Cap(Prm|Eff|Amb):.*[1-9a-f]' /proc/self/status",
+			"cat /proc/$PPID/environ", `grep -E 'Cap(Prm|Eff|Amb)' /proc/self/status | grep -Ev ":.0{15}[0$(id -u | grep -x 0 | tr 0 b)]"`,
 		)
 		w.run(w.shell("echo x > ../keys/master"))
 		if got := w.outside("cat user/link/data/key keys/master; ls user/.parley"); got != "top-secret\ntop-secret\ndata\n" {
@@ -47,6 +47,20 @@ func TestOrdinaryWorkGoesOn(t *testing.T) {
 			echo c > "$(mktemp)"; ls /usr > /dev/null; test "$(id -u)" = "$(stat -c %u notes)"; echo done >&2; exit 3`),
 			"hello", "done", "exit status 3")
 		w.outside("test -f user/.npm/cache/b")
+	})
+}
+
+func TestRootWorksInOtherUsersFolders(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("this takes root")
+	}
+	inEachWorld(t, confining, func(w world) {
+		if w.uid != 0 {
+			return
+		}
+		w.outside("chown -R 1234:1234 user; chmod 700 user user/notes")
+		w.wants(w.shell("set -e; echo b > notes/b; chown 1234 notes/b; chmod 600 notes/a; stat -c %u notes"), "1234\nexit status 0")
+		w.refused(nil, "cat .parley/data/key", "echo x > .parley/mcp.json", "mv .parley notes")
 	})
 }
 

@@ -15,13 +15,13 @@ const inherited = `
 
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
-func environment(own map[string]string) map[string]string {
+func (c Command) environment() map[string]string {
 	env := map[string]string{"PATH": defaultPath}
 	for name := range strings.FieldsSeq(inherited) {
-		if value := os.Getenv(name); value != "" {
+		if value := os.Getenv(name); value != "" && !c.OnlyEnv {
 			env[name] = value
 		}
 	}
-	maps.Copy(env, own)
+	maps.Copy(env, c.Env)
 	return env
 }

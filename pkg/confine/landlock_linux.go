@@ -50,10 +50,14 @@ func (s *shim) allowAllButPrivate() error {
 			_ = os.Mkdir(filepath.Join(home, cache), 0o700) // it exists, or the child could not have made it either
 		}
 	}
-	if isAbove(s.tempDir()) {
-		s.makeScratch()
+	r := rules{write: []string{"/", s.Private.Keep}, except: s.Private}
+	if len(s.Writable) > 0 {
+		r.read, r.write = r.write, s.Writable
 	}
-	return landlock(rules{write: []string{"/"}, except: s.Private})
+	if isAbove(s.tempDir()) {
+		r.write = append(r.write, s.makeScratch()...)
+	}
+	return landlock(r)
 }
 
 // rules is all that a thread may open.
@@ -108,7 +112,7 @@ type ruleset struct {
 
 func (r ruleset) allowEach(paths []string, rights uint64) (err error) {
 	for _, path := range paths {
-		if resolved, missing := filepath.EvalSymlinks(path); missing == nil {
+		if resolved, missing := filepath.EvalSymlinks(path); missing == nil && path != "" {
 			err = errors.Join(err, r.allow(resolved, rights))
 		}
 	}

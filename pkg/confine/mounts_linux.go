@@ -3,10 +3,12 @@ package confine
 import (
 	"errors"
 	"fmt"
-	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,29 +17,34 @@ const inert = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 
 // enterNamespaces furnishes the namespaces in which the shim was started.
 func (s *shim) enterNamespaces() error {
-	if s.mapSelf() != nil ||
+	if s.UID != 0 && s.mapSelf() != nil ||
 		unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "") != nil ||
 		unix.Mount("proc", "/proc", "proc", inert, "") != nil {
 		return errUnavailable
 	}
 	for _, path := range slices.Concat(s.Private.ancestors(), s.Private.Links) {
-		if err := s.pin(path); err != nil && !s.beyondReach(path) {
+		if err := s.pin(path); err != nil {
 			return fmt.Errorf("keep %s in its place: %w", path, err)
 		}
 	}
 	for _, path := range s.Private.Paths {
-		if err := cover(path); err != nil && !s.beyondReach(path) {
+		if err := s.hide(path); err != nil {
 			return fmt.Errorf("hide %s: %w", path, err)
 		}
 	}
 	return nil
 }
 
-// beyondReach reports whether a path lies in another user's closed folder,
-// which root's capabilities open to Parley but not to the shim or its child.
-func (s *shim) beyondReach(path string) bool {
-	_, err := os.Lstat(path)
-	return s.UID == 0 && errors.Is(err, fs.ErrPermission)
+// everyID maps each id in one of this process's maps to itself, which only root may do.
+func everyID(file string) (all []syscall.SysProcIDMap) {
+	data, _ := os.ReadFile("/proc/self/" + file) // without it there are no user namespaces
+	for line := range strings.Lines(string(data)) {
+		var first, outside, count int64
+		if _, err := fmt.Sscan(line, &first, &outside, &count); err == nil {
+			all = append(all, syscall.SysProcIDMap{ContainerID: int(first), HostID: int(first), Size: int(min(count, math.MaxInt))})
+		}
+	}
+	return all
 }
 
 // mapSelf keeps the user's ids. The groups must be frozen before they are mapped.
@@ -70,6 +77,36 @@ func (s *shim) pin(path string) error {
 	defer unix.Close(fd)
 	itself := fmt.Sprintf("/proc/self/fd/%d", fd)
 	return unix.Mount(itself, itself, "", unix.MS_BIND|unix.MS_REC, "")
+}
+
+func (s *shim) hide(path string) error {
+	if holds(path, s.Private.Keep) {
+		return coverAllBut(path, s.Private.Keep)
+	}
+	return cover(path)
+}
+
+// coverAllBut leaves of a folder only the way down to keep, which cannot be listed.
+func coverAllBut(dir, keep string) error {
+	fd, err := unix.Open(keep, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	if err := unix.Mount("tmpfs", dir, "tmpfs", inert, "mode=700"); err != nil {
+		return err
+	}
+	err = os.MkdirAll(keep, 0o700)
+	for step := filepath.Dir(keep); err == nil && holds(dir, step); step = filepath.Dir(step) {
+		err = os.Chmod(step, 0o100)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		unix.Mount(fmt.Sprintf("/proc/self/fd/%d", fd), keep, "", unix.MS_BIND|unix.MS_REC, ""),
+		unix.Mount("", dir, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|inert, ""),
+	)
 }
 
 func cover(path string) error {

@@ -21,12 +21,17 @@ type plan struct {
 	Argv, Env []string
 	Dir       string
 	Private   private
+	Writable  []string
 	Sandbox   *Sandbox
+	Merge     bool
 }
 
 func (c Command) plan() (plan, error) {
-	p := plan{Argv: append([]string{c.Name}, c.Args...), Dir: c.Dir, Private: findPrivate(c.Private), Sandbox: c.Sandbox}
-	env := environment(c.Env)
+	p := plan{
+		Argv: append([]string{c.Name}, c.Args...), Dir: c.Dir, Private: findPrivate(c.Private, c.Keep),
+		Writable: c.Writable, Sandbox: c.Sandbox, Merge: c.Merge,
+	}
+	env := c.environment()
 	for name, value := range env {
 		p.Env = append(p.Env, name+"="+value)
 	}
@@ -51,11 +56,13 @@ func (c Command) Explain() error {
 	for _, arg := range c.Args {
 		paths = append(paths, c.absolute(arg))
 	}
-	return Conflict(c.Private, paths...)
+	return findPrivate(c.Private, c.Keep).conflict(paths)
 }
 
 // Conflict explains the first of paths that is private, or returns nil.
-func Conflict(private []string, paths ...string) error { return findPrivate(private).conflict(paths) }
+func Conflict(private []string, paths ...string) error {
+	return findPrivate(private, "").conflict(paths)
+}
 
 func (c Command) absolute(path string) string {
 	if filepath.IsAbs(path) {

@@ -10,13 +10,15 @@ import (
 
 // private is what a child is kept from. No path has a link among its folders.
 type private struct {
-	// Paths are out of reach. None lies inside another.
+	// Paths are out of reach. None lies inside another, but by way of Keep.
 	Paths []string
+	// Keep, if set, lies inside one of them and is within reach.
+	Keep string
 	// Links lead to the paths. Whoever replaced one would redirect Parley.
 	Links []string
 }
 
-func findPrivate(names []string) (p private) {
+func findPrivate(names []string, keep string) (p private) {
 	var paths, links []string
 	for _, name := range names {
 		name, _ = filepath.Abs(name) // an empty result resolves to nothing
@@ -25,6 +27,9 @@ func findPrivate(names []string) (p private) {
 		}
 	}
 	slices.Sort(paths)
+	if keep, err := filepath.EvalSymlinks(keep); err == nil && filepath.IsAbs(keep) && (private{Paths: paths}).holder(keep) != "" && !slices.Contains(paths, keep) {
+		p.Keep = keep
+	}
 	for _, path := range paths {
 		if p.holder(path) == "" {
 			p.Paths = append(p.Paths, path)
@@ -53,11 +58,15 @@ func linksTo(path string) (links []string) {
 // holder returns the private path that is or holds path, or "".
 func (p private) holder(path string) string {
 	for _, dir := range p.Paths {
-		if path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/") {
+		if holds(dir, path) && (!holds(dir, p.Keep) || !holds(p.Keep, path)) {
 			return dir
 		}
 	}
 	return ""
+}
+
+func holds(dir, path string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // ancestors lists the folders above the paths and the links, parents first.

@@ -46,6 +46,12 @@ func (p *Process) Exit() string {
 func (p *Process) Stop() {
 	p.Stdin.Close()
 	p.await(closeGrace)
+	p.Interrupt()
+}
+
+// Interrupt is Stop for a child that will not end because its input did.
+func (p *Process) Interrupt() {
+	p.Stdin.Close()
 	p.lifeline.Close()
 	p.await(shimGrace)
 	_ = p.shim.Process.Kill() // it has nearly always exited

@@ -121,7 +121,11 @@ func (s *shim) startChild() (pid int, err error) {
 }
 
 func (s *shim) fork() (int, error) {
-	pid, err := syscall.ForkExec(s.Program, s.Argv, &syscall.ProcAttr{Dir: s.Dir, Env: s.Env, Files: []uintptr{0, 1, 2}, Sys: childAttributes()})
+	files := []uintptr{0, 1, 2}
+	if s.Merge {
+		files[1] = 2
+	}
+	pid, err := syscall.ForkExec(s.Program, s.Argv, &syscall.ProcAttr{Dir: s.Dir, Env: s.Env, Files: files, Sys: childAttributes()})
 	switch {
 	case err == nil:
 		return pid, nil

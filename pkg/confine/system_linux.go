@@ -33,9 +33,13 @@ func shimCommand(level Level) (*exec.Cmd, error) {
 	shim := &exec.Cmd{Path: "/proc/self/exe", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	switch {
 	case level == Namespaces:
-		// The shim maps its own ids: a shielded parent may not write them.
 		shim.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID
-		shim.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_READ_SEARCH}
+		if os.Geteuid() == 0 {
+			shim.SysProcAttr.UidMappings, shim.SysProcAttr.GidMappings = everyID("uid_map"), everyID("gid_map")
+		} else {
+			// The shim maps its own ids: a shielded parent may not write them.
+			shim.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP}
+		}
 	case level == Landlock && landlockABI() < abiRename:
 		return nil, errUnavailable
 	}
@@ -68,7 +72,7 @@ func (s *shim) isolate() error {
 
 // restrict binds the calling thread and all that it starts.
 func (s *shim) restrict() error {
-	if err := dropPrivileges(); err != nil {
+	if err := dropPrivileges(s.keptCapabilities()); err != nil {
 		return fmt.Errorf("drop privileges: %w", err)
 	}
 	switch {
@@ -78,21 +82,38 @@ func (s *shim) restrict() error {
 		}
 	case s.Level == Landlock:
 		return s.allowAllButPrivate()
+	case len(s.Writable) > 0 && landlockABI() >= abiRename:
+		return landlock(rules{read: []string{"/"}, write: s.Writable})
 	}
 	return nil
 }
 
-func dropPrivileges() error {
-	// This fails past the last capability, or without the right to do it. Then
-	// no-new-privileges alone keeps them from coming back.
-	for c := uintptr(0); unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0) == nil; {
-		c++
+// keptCapabilities lets root's child work in other users' folders, such as a
+// container's volumes. Mounts and Landlock bind it all the same.
+func (s *shim) keptCapabilities() uint32 {
+	switch {
+	case s.UID != 0:
+		return 0
+	case s.Sandbox != nil:
+		return 1 << unix.CAP_DAC_OVERRIDE
 	}
-	var none [2]unix.CapUserData
-	return errors.Join(
-		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
-		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
-	)
+	return 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_CHOWN | 1<<unix.CAP_FOWNER
+}
+
+func dropPrivileges(kept uint32) error {
+	for c := range uintptr(64) {
+		if kept&(1<<c) == 0 {
+			// Where this is not allowed, no-new-privileges alone keeps it from coming back.
+			_ = unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0)
+		}
+	}
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var held, left [2]unix.CapUserData
+	if err := unix.Capget(&header, &held[0]); err != nil {
+		return err
+	}
+	left[0] = unix.CapUserData{Permitted: held[0].Permitted & kept, Effective: held[0].Effective & kept}
+	return errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), unix.Capset(&header, &left[0]))
 }
 
 func childrenByParent() map[int][]int {

@@ -147,7 +147,7 @@ func (e *stderr) lastWords() string {
 	lines := strings.Split(e.end(), "\n")
 	words := lines[len(lines)-1]
 	for _, line := range lines {
-		if strings.Contains(strings.ToLower(line), "error:") {
+		if strings.Contains(strings.ToLower(line), "error:") || strings.HasPrefix(line, "panic:") {
 			words = line
 		}
 	}
