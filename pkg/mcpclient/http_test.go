@@ -122,7 +122,7 @@ func TestAnHTTP2ResetRepeatsNoCall(t *testing.T) {
 	}))
 	server.EnableHTTP2 = true
 	server.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){"h2": func(_ *http.Server, c *tls.Conn, h http.Handler) {
-		new(http2.Server).ServeConn(resetting{c}, &http2.ServeConnOpts{Handler: h})
+		new(http2.Server).ServeConn(resetting{c}, &http2.ServeConnOpts{Handler: h}) //nolint:staticcheck // nothing else lets a test edit frames
 	}}
 	server.StartTLS()
 	t.Cleanup(server.Close)

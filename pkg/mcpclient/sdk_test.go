@@ -69,6 +69,8 @@ func (s *sdkServer) wait(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Ca
 
 // askTwice needs two answers and the roots. For older clients the SDK turns
 // these into requests in mid-call.
+//
+//nolint:staticcheck // roots are deprecated, and servers still ask for them
 func askTwice(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	if got := req.Params.InputResponses; got != nil {
 		a, b := got["a"].(*mcp.ElicitResult), got["b"].(*mcp.ElicitResult)

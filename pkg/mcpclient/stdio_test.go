@@ -80,13 +80,13 @@ func TestArgumentsCannotAddAMessage(t *testing.T) {
 }
 
 // printLarge writes a reply of some mebibytes without holding it.
-func printLarge(print func(string), before, after string, mebibytes int) {
+func printLarge(write func(string), before, after string, mebibytes int) {
 	piece := strings.Repeat("x", 1<<16)
-	print(before + `{"text":"`)
+	write(before + `{"text":"`)
 	for range mebibytes << 4 {
-		print(piece)
+		write(piece)
 	}
-	print(`"}` + after)
+	write(`"}` + after)
 }
 
 func allocated() int {
@@ -95,10 +95,11 @@ func allocated() int {
 	return int(stats.TotalAlloc)
 }
 
+// wantLargeResult allows for the race detector, which doubles what io.ReadAll takes.
 func wantLargeResult(t *testing.T, s *mcpclient.Session) {
 	before := allocated()
 	size := len(call(t, s, mcpclient.Call{Tool: "t"}).Result)
-	if used := allocated() - before; size != 16<<20+len(`{"text":""}`) || used > 4*size {
+	if used := allocated() - before; size != 16<<20+len(`{"text":""}`) || used > 5*size {
 		t.Errorf("a result of %d bytes took %d", size, used)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
 const (
@@ -54,7 +55,7 @@ func (l *Lines) Read() ([]byte, error) {
 		case len(pieces) == 0:
 			return bytes.Clone(trimEnding(piece)), nil
 		default:
-			return trimEnding(bytes.Join(append(pieces[:len(pieces):len(pieces)], piece), nil)), nil
+			return trimEnding(bytes.Join(append(slices.Clip(pieces), piece), nil)), nil
 		}
 	}
 }
