@@ -23,6 +23,9 @@ const operationHeader = "KV-Operation"
 // It is laid out as a NATS bucket, but reads from the stream's leader, so a
 // read never misses an acknowledged write.
 type Table[T any, M Message[T]] struct {
+	// MaxAge, if set before Ensure, drops a key that long after its last write.
+	MaxAge time.Duration
+
 	conn *Conn
 	name string
 }
@@ -44,7 +47,7 @@ func NewTable[T any, M Message[T]](c *Conn, name string) *Table[T, M] {
 func (t *Table[T, M]) Ensure(ctx context.Context) error {
 	all := TableSubject(t.name, ">")
 	return t.conn.EnsureStream(ctx, jetstream.StreamConfig{
-		Name: TableStream(t.name), Subjects: []string{all}, MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew,
+		Name: TableStream(t.name), Subjects: []string{all}, MaxMsgsPerSubject: 1, MaxAge: t.MaxAge, Discard: jetstream.DiscardNew,
 		RePublish: &jetstream.RePublish{Source: all, Destination: tableChangedSubject(t.name, ">"), HeadersOnly: true},
 	})
 }

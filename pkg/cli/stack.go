@@ -70,11 +70,15 @@ func connect(ctx context.Context, start bool) (*stack, error) {
 	if err != nil {
 		return nil, err
 	}
+	return dialLocal(ctx, dir, run.URL)
+}
+
+func dialLocal(ctx context.Context, dir home.Dir, address string) (*stack, error) {
 	token, err := os.ReadFile(dir.OwnerToken())
 	if err != nil {
 		return nil, fmt.Errorf("read the owner's token: %w; restarting Parley makes a new one", err)
 	}
-	return dial(ctx, run.URL, string(token), dir)
+	return dial(ctx, address, string(token), dir)
 }
 
 func dial(ctx context.Context, address, token string, dir home.Dir) (*stack, error) {

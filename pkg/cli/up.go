@@ -87,18 +87,16 @@ func newProcess(dir home.Dir, services []service.Spec, log io.Writer) service.Pr
 
 // greet says where Parley is, and what stands between it and a first answer.
 func greet(ctx context.Context, dir home.Dir, url string) {
-	fmt.Println("Parley is ready at", url)
-	note("Its home is %s.", dir)
-	token, err := os.ReadFile(dir.OwnerToken())
-	if err != nil {
-		return
-	}
-	if s, err := dial(ctx, url, string(token), dir); err == nil {
+	s, err := dialLocal(ctx, dir, url)
+	if err == nil {
 		defer s.Close()
+		fmt.Println("Parley is ready at", s.status.GetPublicUrl())
+		note("Its home is %s.", dir)
 		s.warn()
-		if err := s.explainModel(ctx, config.DefaultAgent); err != nil {
-			note("warning: %s", rpc.Message(err))
-		}
+		err = s.explainModel(ctx, config.DefaultAgent)
+	}
+	if err != nil && ctx.Err() == nil {
+		note("warning: %s", rpc.Message(err))
 	}
 }
 

@@ -2,8 +2,12 @@ package config
 
 // Deployment is config.yaml.
 type Deployment struct {
-	Listen         string         `json:"listen"`
-	PublicURL      string         `json:"public_url"`
+	Listen    string `json:"listen"`
+	PublicURL string `json:"public_url"`
+	TLS       TLS    `json:"tls"`
+	// TrustedProxies holds the addresses and ranges whose X-Forwarded-Host is believed.
+	TrustedProxies []string       `json:"trusted_proxies"`
+	RemoteAgents   RemoteRules    `json:"remote_agents"`
 	Models         Models         `json:"models"`
 	ExternalAccess ExternalAccess `json:"external_access"`
 	Approvals      Approvals      `json:"approvals"`
@@ -49,6 +53,32 @@ type ExternalAccess struct {
 	A2A          Door     `json:"a2a"`
 	TokenTTLDays int      `json:"token_ttl_days"`
 	AllowedHosts []string `json:"allowed_hosts"`
+	// Servers names the MCP servers that the MCP door re-publishes, under Security.
+	Servers  []string `json:"servers"`
+	Security Security `json:"security"`
+	// HoldSeconds is how long a call is held before it is told to come back.
+	HoldSeconds float64   `json:"hold_seconds"`
+	RateLimit   RateLimit `json:"rate_limit"`
+}
+
+// RateLimit bounds each principal at each gateway. 0 is no limit.
+type RateLimit struct {
+	PerMinute  int `json:"per_minute"`
+	Concurrent int `json:"concurrent"`
+}
+
+// TLS names a certificate chain and its key, absolute or relative to the home.
+type TLS struct {
+	Cert string `json:"cert"`
+	Key  string `json:"key"`
+}
+
+// RemoteRules is the deployment's say over every agent's remote agents.
+type RemoteRules struct {
+	Enabled           bool `json:"enabled"`
+	MaxMessageChars   int  `json:"max_message_chars"`
+	MaxReplyChars     int  `json:"max_reply_chars"`
+	AllowInsecureHTTP bool `json:"allow_insecure_http"`
 }
 
 // Door is one door's switch.
@@ -76,9 +106,12 @@ type Turns struct {
 // DefaultDeployment is an empty config.yaml.
 func DefaultDeployment() Deployment {
 	return Deployment{
-		Listen:         "127.0.0.1:7420",
-		ExternalAccess: ExternalAccess{TokenTTLDays: 90},
-		Approvals:      Approvals{ExpireHours: 168},
-		Turns:          Turns{Concurrent: 256},
+		Listen: "127.0.0.1:7420",
+		ExternalAccess: ExternalAccess{
+			TokenTTLDays: 90, Security: Security{Profile: Supervised}, HoldSeconds: 50, RateLimit: RateLimit{PerMinute: 600, Concurrent: 32},
+		},
+		RemoteAgents: RemoteRules{Enabled: true, MaxMessageChars: 20_000, MaxReplyChars: 20_000, AllowInsecureHTTP: true},
+		Approvals:    Approvals{ExpireHours: 168},
+		Turns:        Turns{Concurrent: 256},
 	}
 }

@@ -45,7 +45,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{"yaml", "models:\n  providers:\n    local: {api: openai-chat}", "f:3: models.providers.local: a provider that is not built in needs"},
 		{"yaml", "models: {providers: {openai: {base_url: 'u:hunter2@host'}}}", "base_url: must be a URL"},
 		{"yaml", "turns: {concurrent: 1.5}", "must be a whole number"},
-		{"yaml", "\ntls: {cert: a.pem, key: ''}", "f:2: tls: this version of Parley cannot serve TLS"},
+		{"yaml", "\ntls: {cert: a.pem, key: ''}", "f:2: tls: needs both cert and key"},
 		{"json5", "{\nsecurity: {\nprofile: 'lockeddown'}}", `f:3: security.profile: unknown value "lockeddown"; did you mean "locked-down"?`},
 		{"json5", "{security: {tools: {'a_*': {}}}}", "security.tools.a_*.approval: unknown value"},
 		{"json5", "{security: {tools: {'a_*': 'always'}}}", "must be a set of keys"},
@@ -94,8 +94,8 @@ func TestNothingMeansTheDefaults(t *testing.T) {
 }
 
 func TestKeysOfAbsentFeaturesAreNamedAndIgnored(t *testing.T) {
-	dep, problems := configfile.Deployment([]byte("listen: ':1'\ntls: {cert: '', key: ''}\nexternal_access: {mcp: {enabled: yes}, oauth: {enabled: true}}"))
-	want := []string{"f:2: this version of Parley does not use tls, external_access.oauth"}
+	dep, problems := configfile.Deployment([]byte("listen: ':1'\nretention: {threads_days: 0}\nexternal_access: {mcp: {enabled: yes}, oauth: {enabled: true}}"))
+	want := []string{"f:2: this version of Parley does not use external_access.oauth, retention"}
 	if got := problems.Describe("f"); problems.Broken() || !slices.Equal(got, want) || !dep.ExternalAccess.MCP.Enabled {
 		t.Errorf("problems = %q, deployment = %+v", got, dep)
 	}

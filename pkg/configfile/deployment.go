@@ -36,13 +36,7 @@ func Deployment(data []byte) (config.Deployment, Problems) {
 	if err != nil {
 		return CautiousDeployment(), ProblemsOf(err)
 	}
-	if tls := doc.Root.Get("tls"); saysSomething(tls) {
-		d.fail(tls.Line, "tls", errors.New("this version of Parley cannot serve TLS; remove it and put a proxy in front"))
-		doc.Root.Take("tls")
-	}
-	d.ignore(doc.Root, "tls", "trusted_proxies", "dashboard", "external_access.servers", "external_access.security",
-		"external_access.hold_seconds", "external_access.rate_limit", "external_access.oauth", "external_access.jwt",
-		"remote_agents", "agent_autonomy", "retention")
+	d.ignore(doc.Root, "dashboard", "external_access.oauth", "external_access.jwt", "remote_agents", "agent_autonomy", "retention")
 	decode(d, "", doc.Root, &dep)
 	d.checkDeployment(&dep)
 	if d.problems.Broken() {
@@ -52,10 +46,11 @@ func Deployment(data []byte) (config.Deployment, Problems) {
 }
 
 // CautiousDeployment stands in for a file that cannot be read. The file may
-// have meant a local model, so no provider is chosen by the keys at hand.
+// have meant a local model, so no provider is chosen by the keys at hand; and
+// it may have limited egress, so only a domain that cannot exist is allowed.
 func CautiousDeployment() config.Deployment {
 	dep := config.DefaultDeployment()
-	dep.Models.Default = offlineModel
+	dep.Models.Default, dep.EgressAllow = offlineModel, []string{"invalid"}
 	return dep
 }
 
@@ -79,14 +74,26 @@ func (d *decoder) checkDeployment(dep *config.Deployment) {
 	d.check("listen", checkListen(dep.Listen))
 	d.check("public_url", optional(dep.PublicURL, checkPublicURL(dep.PublicURL)))
 	d.checkModels(dep.Models)
-	d.check("external_access.token_ttl_days", between(dep.ExternalAccess.TokenTTLDays, 1, maxDays))
-	d.checkEach("external_access.allowed_hosts", dep.ExternalAccess.AllowedHosts, checkHost)
+	if (dep.TLS.Cert == "") != (dep.TLS.Key == "") {
+		d.check("tls", errors.New("needs both cert and key"))
+	}
+	d.checkEach("trusted_proxies", dep.TrustedProxies, checkRange)
+	d.checkDoors(dep.ExternalAccess)
 	d.check("approvals.expire_hours", between(dep.Approvals.ExpireHours, 0.0001, 24*maxDays))
 	d.check("approvals.webhook.url", optional(dep.Approvals.Webhook.URL, checkURL(dep.Approvals.Webhook.URL)))
 	d.check("turns.concurrent", between(dep.Turns.Concurrent, 1, 100_000))
 	d.checkEgress(dep.EgressAllow, dep.EgressDeny)
 	d.checkEach("egress_private", dep.EgressPrivate, checkRange)
 	d.checkLanguageServers(dep.LanguageServers)
+}
+
+func (d *decoder) checkDoors(doors config.ExternalAccess) {
+	d.check("external_access.token_ttl_days", between(doors.TokenTTLDays, 1, maxDays))
+	d.checkEach("external_access.allowed_hosts", doors.AllowedHosts, checkHost)
+	d.checkSecurity("external_access.security", doors.Security)
+	d.check("external_access.hold_seconds", between(doors.HoldSeconds, 0.1, 24*60*60))
+	d.check("external_access.rate_limit.per_minute", between(doors.RateLimit.PerMinute, 0, maxTokens))
+	d.check("external_access.rate_limit.concurrent", between(doors.RateLimit.Concurrent, 0, maxTokens))
 }
 
 func checkPublicURL(address string) error {

@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
@@ -37,12 +38,14 @@ type Follower struct {
 	// OnLost is told when an accepted turn can no longer be heard.
 	OnLost func(error)
 
-	accepted, lost bool
-	seen           int
+	accepted *runtimev1.Accepted
+	lost     bool
+	seen     int
 }
 
-// Accepted reports whether the message is known to be on disk.
-func (f *Follower) Accepted() bool { return f.accepted }
+// Accepted reports whether the message is known to be on disk. From then on,
+// Request has the id and the thread of the turn that is followed.
+func (f *Follower) Accepted() bool { return f.accepted != nil }
 
 // Run returns how the turn ended. Once the message is accepted, only ctx or a
 // refusal makes it give up.
@@ -56,10 +59,10 @@ func (f *Follower) Run(ctx context.Context) (*threadv1.Ended, error) {
 		if err == nil || ctx.Err() != nil || !interrupted(err) {
 			return ended, err
 		}
-		if !f.accepted && time.Now().After(giveUp) {
+		if !f.Accepted() && time.Now().After(giveUp) {
 			return nil, fmt.Errorf("%w: %w", ErrUnconfirmed, err)
 		}
-		if f.accepted && !f.lost && f.OnLost != nil {
+		if f.Accepted() && !f.lost && f.OnLost != nil {
 			f.OnLost(err)
 		}
 		f.lost = true
@@ -88,7 +91,10 @@ func (f *Follower) listen(ctx context.Context) (*threadv1.Ended, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.accepted, f.lost = true, false
+		if accepted := update.GetAccepted(); accepted != nil {
+			f.Request = proto.CloneOf(f.Request) // the call may still be reading it
+			f.accepted, f.lost, f.Request.Id, f.Request.Thread = accepted, false, accepted.GetRequestId(), accepted.GetThread()
+		}
 		if event := update.GetEvent(); event != nil {
 			if ended := event.GetEnded(); ended != nil {
 				return ended, nil

@@ -30,9 +30,10 @@ const (
 // api is the runtime's contract with the gateway.
 type api struct {
 	runtimev1.UnimplementedRuntimeServiceServer
-	deps    service.Deps
-	store   journal.Store
-	threads *threadIndex
+	deps       service.Deps
+	store      journal.Store
+	threads    *threadIndex
+	unanswered *unanswered
 }
 
 func keyOf(req *threadv1.Request) journal.Key {
@@ -44,28 +45,25 @@ func (a *api) Ask(ask *runtimev1.AskRequest, stream runtimev1.RuntimeService_Ask
 		return err
 	}
 	ctx, outside := stream.Context(), caller.IsOutside(ask.GetCaller())
-	req := &threadv1.Request{
-		Id: ask.GetId(), Caller: ask.GetCaller(), Agent: ask.GetAgent(), Thread: ask.GetThread(),
-		Project: ask.GetProject(), Workspace: ask.GetWorkspace(), Model: ask.GetModel(), Text: ask.GetText(), Images: ask.GetImages(),
-	}
+	req, again := a.unanswered.requestFor(ask)
 	key := keyOf(req)
 	watch, err := a.store.Watch(key, ask.GetLive() && !outside)
 	if err != nil {
 		return status.Error(codes.Unavailable, err.Error())
 	}
 	defer watch.Close()
-	turn, err := a.store.Request(ctx, key, req, ask.GetAgain())
+	turn, req, err := a.accept(ctx, req, again)
 	if err != nil {
 		return err
 	}
-	if outside {
-		a.deps.Audit.Note(messageTrail(req))
-	}
-	if err := stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Accepted{Accepted: turn}}); err != nil {
+	wait := a.unanswered.begin(req, ask.GetJoin())
+	defer wait.leave(ctx)
+	accepted := &runtimev1.Accepted{Turn: turn, Thread: req.GetThread(), ThreadKey: string(key), RequestId: req.GetId()}
+	if err := stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Accepted{Accepted: accepted}}); err != nil {
 		return err
 	}
-	return watch.Follow(ctx, turn, ask.GetAgain(), func(event *threadv1.Event) error {
-		if outside {
+	return watch.Follow(ctx, turn, again, func(event *threadv1.Event) error {
+		if wait.see(ctx, event); outside {
 			if event = forOutside(req, event); event == nil {
 				return nil
 			}
@@ -76,6 +74,26 @@ func (a *api) Ask(ask *runtimev1.AskRequest, stream runtimev1.RuntimeService_Ask
 	})
 }
 
+// accept stores a request and returns its turn. One with no text stands for a
+// request that is stored already, which it returns.
+func (a *api) accept(ctx context.Context, req *threadv1.Request, again bool) (uint64, *threadv1.Request, error) {
+	if req.GetText() == "" {
+		m, err := a.store.Find(ctx, keyOf(req), req.GetId())
+		if err == nil && m.Seq == 0 {
+			m, err = a.store.Find(ctx, keyOf(req), "")
+		}
+		if err == nil && m.Seq == 0 {
+			err = status.Error(codes.InvalidArgument, "that thread has no message to wait for; send one")
+		}
+		return m.Seq, m.Input.GetRequest(), err
+	}
+	turn, appended, err := a.store.Request(ctx, keyOf(req), req, again)
+	if err == nil && appended && caller.IsOutside(req.GetCaller()) {
+		a.deps.Audit.Note(messageTrail(req))
+	}
+	return turn, req, err
+}
+
 // forOutside is as much of an event as an outside caller sees, or nil.
 func forOutside(req *threadv1.Request, event *threadv1.Event) *threadv1.Event {
 	switch {
@@ -83,6 +101,8 @@ func forOutside(req *threadv1.Request, event *threadv1.Event) *threadv1.Event {
 		return &threadv1.Event{Kind: &threadv1.Event_Ended{Ended: endedFor(req, event.GetEnded())}}
 	case event.GetParked() != nil:
 		return &threadv1.Event{Kind: &threadv1.Event_Parked{Parked: &threadv1.Parked{}}}
+	case event.GetOutput() != nil:
+		return &threadv1.Event{Kind: &threadv1.Event_Output{Output: &threadv1.Output{}}}
 	default:
 		return nil
 	}
@@ -101,7 +121,7 @@ func (a *api) checkAsk(ask *runtimev1.AskRequest) error {
 		return invalid("a thread's name has at most %d bytes, and no control characters", maxThreadName)
 	case strings.HasPrefix(name, peerPrefix) || strings.HasPrefix(name, schedulePrefix):
 		return invalid("threads whose names start with %s or %s are Parley's own", peerPrefix, schedulePrefix)
-	case strings.TrimSpace(ask.GetText()) == "":
+	case strings.TrimSpace(ask.GetText()) == "" && (ask.GetText() != "" || !ask.GetJoin()):
 		return invalid("the message is empty")
 	case len(ask.GetText()) > maxMessage:
 		return invalid("the message is larger than %d MiB", maxMessage>>20)

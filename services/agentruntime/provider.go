@@ -102,7 +102,7 @@ func (p *provider) talk(ctx context.Context, call *toolv1.CallRequest) error {
 	if err := p.deps.Audit.Write(ctx, messageTrail(req)); err != nil {
 		return err
 	}
-	_, err = p.store.Request(ctx, key, req, call.GetAgain())
+	_, _, err = p.store.Request(ctx, key, req, call.GetAgain())
 	return err
 }
 

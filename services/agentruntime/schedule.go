@@ -23,7 +23,7 @@ func runSchedules(ctx context.Context, store journal.Store, live *config.Live, l
 		now := time.Now()
 		for _, req := range dueRequests(live.Current(), last, now) {
 			err := store.Bus.Persist(ctx, "send a scheduled message", func() error {
-				_, err := store.Request(ctx, keyOf(req), req, true)
+				_, _, err := store.Request(ctx, keyOf(req), req, true)
 				return err
 			})
 			if err != nil {

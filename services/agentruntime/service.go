@@ -29,9 +29,10 @@ import (
 
 // Service is the agent runtime.
 type Service struct {
-	deps    service.Deps
-	means   *means
-	threads *threadIndex
+	deps       service.Deps
+	means      *means
+	threads    *threadIndex
+	unanswered *unanswered
 }
 
 // means is what every worker works with.
@@ -56,10 +57,10 @@ func New(deps service.Deps) *Service {
 		models: model.NewClient(), setups: newSetups(deps, registry),
 		budgets: budgets{table: bus.NewTable[threadv1.Spent](deps.Bus, "budgets")},
 	}
-	threads := &threadIndex{store: store}
-	runtimev1.RegisterRuntimeServiceServer(deps.RPC, &api{deps: deps, store: store, threads: threads})
+	threads, unanswered := &threadIndex{store: store}, newUnanswered(deps)
+	runtimev1.RegisterRuntimeServiceServer(deps.RPC, &api{deps: deps, store: store, threads: threads, unanswered: unanswered})
 	toolv1.RegisterToolProviderServiceServer(deps.RPC, &provider{deps: deps, store: store})
-	return &Service{deps: deps, means: m, threads: threads}
+	return &Service{deps: deps, means: m, threads: threads, unanswered: unanswered}
 }
 
 // Run works until ctx ends. The turns that it leaves go on at another replica,
@@ -67,7 +68,7 @@ func New(deps service.Deps) *Service {
 func (s *Service) Run(ctx context.Context) error {
 	m := s.means
 	defer m.models.Close()
-	if err := errors.Join(m.store.Ensure(ctx), m.budgets.table.Ensure(ctx)); err != nil {
+	if err := errors.Join(m.store.Ensure(ctx), m.budgets.table.Ensure(ctx), s.unanswered.load(ctx)); err != nil {
 		return err
 	}
 	if err := s.threads.open(s.deps.Home.Data("index")); err != nil {
@@ -77,6 +78,7 @@ func (s *Service) Run(ctx context.Context) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return newDispatcher(m).run(ctx) })
+	group.Go(func() error { return s.unanswered.follow(ctx) })
 	group.Go(func() error { wakeThreads(ctx, m.store); return nil })
 	group.Go(func() error { runSchedules(ctx, m.store, m.config, m.log); return nil })
 	group.Go(func() error { announceTools(ctx, s.deps); return nil })

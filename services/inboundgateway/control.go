@@ -16,17 +16,18 @@ import (
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	systemv1 "github.com/parley-agents/parley/pkg/gen/parley/system/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/services/inboundgateway/door"
 )
 
 // control is the command line's door. It checks the token, writes the caller
 // into the request over whatever was there, and relays the call.
 type control struct {
 	node   rpc.Node
-	tokens *tokens
+	tokens *door.Tokens
 	system *system
 }
 
-func newControl(node rpc.Node, tokens *tokens, system *system) *grpc.Server {
+func newControl(node rpc.Node, tokens *door.Tokens, system *system) *grpc.Server {
 	c := &control{node: node, tokens: tokens, system: system}
 	return grpc.NewServer(grpc.MaxRecvMsgSize(rpc.MaxMessage),
 		grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return c.serve(stream) }))
@@ -34,7 +35,7 @@ func newControl(node rpc.Node, tokens *tokens, system *system) *grpc.Server {
 
 func (c *control) serve(stream grpc.ServerStream) error {
 	ctx := stream.Context()
-	who, err := c.tokens.caller(ctx, strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","), "cli")
+	who, err := c.tokens.Caller(ctx, strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","), "cli")
 	if err != nil {
 		return err
 	}

@@ -4,13 +4,11 @@
 package inboundgateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +17,8 @@ import (
 
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/services/inboundgateway/door"
+	"github.com/parley-agents/parley/services/inboundgateway/mcpdoor"
 )
 
 const drainFor = 2 * time.Second
@@ -26,39 +26,37 @@ const drainFor = 2 * time.Second
 // Service is the gateway.
 type Service struct {
 	deps   service.Deps
-	site   *site
+	site   *door.Site
 	system *system
 	server *http.Server
 }
 
 // New builds the gateway.
 func New(deps service.Deps) *Service {
-	site := &site{config: deps.Config}
-	tokens := newTokens(deps)
+	site, tokens := &door.Site{Config: deps.Config}, door.NewTokens(deps)
 	system := &system{deps: deps, site: site, started: time.Now()}
-	control := newControl(deps.RPC, tokens, system)
-	door := site.guard(newMCPDoor(deps, tokens))
+	control, porch := newControl(deps.RPC, tokens, system), door.NewPorch(deps, site, tokens)
 
 	routes := http.NewServeMux()
-	for _, path := range []string{"/api/mcp", "/api/mcp/{$}", "/mcp", "/mcp/{$}"} {
-		routes.Handle(path, door)
-	}
+	mcpdoor.Mount(routes, deps, porch)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", system.serveReady)
 	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "Parley is running.") })
 
+	paced := door.Paced(routes)
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
 				control.ServeHTTP(w, r)
 			} else {
-				routes.ServeHTTP(w, r)
+				paced.ServeHTTP(w, r)
 			}
 		}),
 		Protocols: new(http.Protocols), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: deps.Log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}
 	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	return &Service{deps: deps, site: site, system: system, server: server}
 }
@@ -68,55 +66,53 @@ func (s *Service) Run(ctx context.Context) error {
 	var work sync.WaitGroup
 	defer work.Wait()
 	defer s.drain()
-	var listener net.Listener
-	for bound := ""; ctx.Err() == nil; {
-		cfg, replaced := s.deps.Config.Watch()
-		if want := cmp.Or(os.Getenv("PARLEY_LISTEN"), cfg.Deployment.Listen); want != bound {
-			next, err := s.listen(ctx, want, &work)
-			switch {
-			case err == nil:
-				if listener != nil {
-					_ = listener.Close()
-				}
-				listener, bound = next, want
-			case listener == nil:
-				return err
-			}
-			s.system.listenProblem.Store(&err)
-		} else {
-			s.system.listenProblem.Store(nil)
-		}
+	cfg, replaced := s.deps.Config.Watch()
+	bound := bindingOf(cfg)
+	open, err := listen(ctx, s.deps, bound)
+	if err != nil {
+		return err
+	}
+	s.serve(ctx, open, &work)
+	for {
 		select {
 		case <-ctx.Done():
+			return nil
 		case <-replaced:
 		}
+		cfg, replaced = s.deps.Config.Watch()
+		var problem error
+		switch want := bindingOf(cfg); {
+		case want == bound:
+		case want.address == bound.address:
+			problem = errors.New("a change to `tls` takes a restart: `parley down`, then `parley up`")
+		default:
+			var next *listeners
+			if next, problem = listen(ctx, s.deps, want); problem == nil {
+				open.close()
+				open, bound = next, want
+				s.serve(ctx, open, &work)
+			}
+		}
+		s.system.listenProblem.Store(&problem)
 	}
-	return nil
 }
 
-func (s *Service) listen(ctx context.Context, address string, work *sync.WaitGroup) (net.Listener, error) {
-	address, err := s.deps.Secrets.Expand(ctx, address)
-	if err != nil {
-		return nil, err
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with `listen` in config.yaml", err)
-	}
-	url := s.site.bind(listener.Addr())
+func (s *Service) serve(ctx context.Context, open *listeners, work *sync.WaitGroup) {
+	s.site.Bind(open.url)
 	s.deps.RPC.Ready()
-	work.Go(func() {
-		if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
-			s.deps.Log.Error("stopped listening", "address", address, "error", err)
-		}
-	})
+	for _, listener := range open.all {
+		work.Go(func() {
+			if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+				s.deps.Log.Error("stopped listening", "address", listener.Addr(), "error", err)
+			}
+		})
+	}
 	work.Go(func() {
 		if s.deps.Bus.Persist(ctx, "reach every service", func() error { return s.system.ready(ctx) }) == nil {
-			s.deps.Log.Info("ready", "url", url)
-			s.deps.Listening(url)
+			s.deps.Log.Info("ready", "url", open.url)
+			s.deps.Listening(open.controlURL)
 		}
 	})
-	return listener, nil
 }
 
 func (s *Service) drain() {

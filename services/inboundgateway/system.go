@@ -17,6 +17,7 @@ import (
 	systemv1 "github.com/parley-agents/parley/pkg/gen/parley/system/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/services/inboundgateway/door"
 )
 
 const checkWithin = 2 * time.Second
@@ -24,7 +25,7 @@ const checkWithin = 2 * time.Second
 // system reports on the whole deployment.
 type system struct {
 	deps          service.Deps
-	site          *site
+	site          *door.Site
 	started       time.Time
 	listenProblem atomic.Pointer[error]
 }
@@ -34,12 +35,12 @@ func (s *system) status(ctx context.Context, who *callerv1.Caller) *systemv1.Sta
 	defer cancel()
 	synced, err := configv1.NewConfigServiceClient(s.deps.RPC.Conn(rpc.Config)).Sync(syncCtx, &configv1.SyncRequest{Caller: who})
 	report := &systemv1.StatusResponse{Started: timestamppb.New(s.started), Services: s.check(ctx, s.deps.Services, synced.GetRevision())}
-	report.PublicUrl, report.Problems = s.site.publicURL(), slices.Clone(s.deps.Config.Current().Problems)
+	report.PublicUrl, report.Problems = s.site.PublicURL(), slices.Clone(s.deps.Config.Current().Problems)
 	if err != nil {
 		report.Problems = append(report.Problems, "changes to the configuration files may not be in force: "+rpc.Message(err))
 	}
 	if err := s.listenProblem.Load(); err != nil && *err != nil {
-		report.Problems = append(report.Problems, "still listening at the old address: "+(*err).Error())
+		report.Problems = append(report.Problems, "still listening as before: "+(*err).Error())
 	}
 	return report
 }

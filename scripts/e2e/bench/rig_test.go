@@ -42,7 +42,7 @@ func newRig(t *testing.T, mode harness.Mode, profile string, echoFlags ...string
 	}
 	r.Write("config.yaml", fmt.Sprintf(`
 models: {default: "y:m", providers: {y: {api: openai-chat, base_url: "http://%s/v1"}}}
-external_access: {mcp: {enabled: true}}
+external_access: {mcp: {enabled: true}, rate_limit: {per_minute: 0, concurrent: 0}}
 `, r.model))
 	r.Write("agents/assistant/agent.json5", fmt.Sprintf(`{
   security: {profile: %q, tools: {%s}},

@@ -56,10 +56,15 @@ func (o outsider) askLater(agent, message string) <-chan string {
 	return reply
 }
 
-// post returns the status and the body.
 func (w *world) post(token, body string, headers ...string) string {
 	w.t.Helper()
-	req, err := http.NewRequestWithContext(w.t.Context(), http.MethodPost, w.URL+"/mcp", strings.NewReader(body))
+	return w.request(http.MethodPost, "/mcp", token, body, headers...)
+}
+
+// request returns the status, the headers that explain a refusal, and the body.
+func (w *world) request(method, path, token, body string, headers ...string) string {
+	w.t.Helper()
+	req, err := http.NewRequestWithContext(w.t.Context(), method, w.URL+path, strings.NewReader(body))
 	equal(w.t, err, nil)
 	headers = append([]string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream", "Authorization", "Bearer " + token}, headers...)
 	for i := 0; i < len(headers); i += 2 {
@@ -71,7 +76,13 @@ func (w *world) post(token, body string, headers ...string) string {
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
 	equal(w.t, err, nil)
-	return fmt.Sprint(resp.StatusCode, " ", string(text))
+	answer := fmt.Sprint(resp.StatusCode, " ")
+	for _, name := range []string{"Www-Authenticate", "Retry-After"} {
+		if value := resp.Header.Get(name); value != "" {
+			answer += name + ": " + value + " "
+		}
+	}
+	return answer + string(text)
 }
 
 const listAgents = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"parley_list_agents"}}`

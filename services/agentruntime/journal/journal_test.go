@@ -32,6 +32,11 @@ func newStore(t *testing.T) journal.Store {
 	return store
 }
 
+func request(t *testing.T, store journal.Store, key journal.Key, id string, again bool) uint64 {
+	turn, _, err := store.Request(t.Context(), key, &threadv1.Request{Id: id}, again)
+	return must(turn, err)
+}
+
 func started() *threadv1.Event {
 	return &threadv1.Event{Kind: &threadv1.Event_Started{Started: &threadv1.Started{Setup: "s"}}}
 }
@@ -53,9 +58,9 @@ func TestKeysAndCallIDsAreFixed(t *testing.T) {
 
 func TestOfTwoWorkersOnlyOneAdvancesAThread(t *testing.T) {
 	store, ctx, key := newStore(t), t.Context(), journal.KeyOf("a", "p", "t")
-	turn := must(store.Request(ctx, key, &threadv1.Request{Id: "1"}, false))
+	turn := request(t, store, key, "1", false)
 	first, second := must(store.Load(ctx, key)), must(store.Load(ctx, key))
-	later := must(store.Request(ctx, key, &threadv1.Request{Id: "2"}, false))
+	later := request(t, store, key, "2", false)
 
 	for _, thread := range []*journal.Thread{first, second} {
 		thread.Record(thread.Next(), 0, ended())
@@ -66,14 +71,14 @@ func TestOfTwoWorkersOnlyOneAdvancesAThread(t *testing.T) {
 	if err := store.Commit(ctx, second, turn); !errors.Is(err, journal.ErrSuperseded) {
 		t.Fatalf("the second worker got %v", err)
 	}
-	if again := must(store.Request(ctx, key, &threadv1.Request{Id: "2"}, true)); again != later {
+	if again := request(t, store, key, "2", true); again != later {
 		t.Fatalf("a request sent again became turn %d, not %d", again, later)
 	}
 }
 
 func TestAWatcherMakesUpForWhatItDidNotHear(t *testing.T) {
 	store, ctx, key := newStore(t), t.Context(), journal.KeyOf("a", "p", "t")
-	turn := must(store.Request(ctx, key, &threadv1.Request{Id: "1"}, false))
+	turn := request(t, store, key, "1", false)
 	thread := must(store.Load(ctx, key))
 	commit := func(event *threadv1.Event) {
 		thread.Record(thread.Next(), 0, event)

@@ -62,27 +62,33 @@ func (s Store) Send(ctx context.Context, key Key, input *threadv1.Input) (uint64
 
 // Request appends a request and returns its turn. With again, a request that
 // has the same id stands in for it.
-func (s Store) Request(ctx context.Context, key Key, req *threadv1.Request, again bool) (turn uint64, err error) {
+func (s Store) Request(ctx context.Context, key Key, req *threadv1.Request, again bool) (turn uint64, appended bool, err error) {
 	if again {
-		if turn, err = s.find(ctx, key, req.GetId()); turn != 0 || err != nil {
-			return turn, err
+		if first, err := s.Find(ctx, key, req.GetId()); first.Seq != 0 || err != nil {
+			return first.Seq, false, err
 		}
 	}
 	turn, err = s.Send(ctx, key, &threadv1.Input{Kind: &threadv1.Input_Request{Request: req}})
 	if again && err == nil { // an earlier attempt may have landed in between, and the first one counts
-		first, err := s.find(ctx, key, req.GetId())
-		return cmp.Or(first, turn), err
+		first, err := s.Find(ctx, key, req.GetId())
+		return cmp.Or(first.Seq, turn), true, err
 	}
-	return turn, err
+	return turn, true, err
 }
 
-func (s Store) find(ctx context.Context, key Key, id string) (uint64, error) {
+// Find returns the request with an id, or with "" the thread's last request.
+// Its sequence is 0 if there is none.
+func (s Store) Find(ctx context.Context, key Key, id string) (last Message, err error) {
+	seen := map[string]bool{}
 	for m, err := range s.read(ctx, key, inboxLeaf, 1) {
-		if err != nil || m.Input.GetRequest().GetId() == id {
-			return m.Seq, err
+		switch req := m.Input.GetRequest(); {
+		case err != nil || req != nil && req.GetId() == id:
+			return m, err
+		case req != nil && id == "" && !seen[req.GetId()]:
+			last, seen[req.GetId()] = m, true
 		}
 	}
-	return 0, nil
+	return last, nil
 }
 
 // All yields a thread's every message.

@@ -42,7 +42,12 @@ type AskRequest struct {
 	// From OpenWorkspace; empty means the agent's own folder.
 	Workspace string `protobuf:"bytes,10,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// As provider:model, in place of the agent's.
-	Model         string `protobuf:"bytes,11,opt,name=model,proto3" json:"model,omitempty"`
+	Model string `protobuf:"bytes,11,opt,name=model,proto3" json:"model,omitempty"`
+	// If the caller left the same message unanswered, follow that turn and start
+	// no other. With no text, follow the thread's last turn.
+	Join bool `protobuf:"varint,12,opt,name=join,proto3" json:"join,omitempty"`
+	// The door made the thread's name up, so the caller may not know it.
+	NewThread     bool `protobuf:"varint,13,opt,name=new_thread,json=newThread,proto3" json:"new_thread,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -154,7 +159,21 @@ func (x *AskRequest) GetModel() string {
 	return ""
 }
 
-// An outside caller is sent only the acceptance, bare waits and the end.
+func (x *AskRequest) GetJoin() bool {
+	if x != nil {
+		return x.Join
+	}
+	return false
+}
+
+func (x *AskRequest) GetNewThread() bool {
+	if x != nil {
+		return x.NewThread
+	}
+	return false
+}
+
+// An outside caller is sent only the acceptance, empty outputs and waits, and the end.
 type AskResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -204,13 +223,13 @@ func (x *AskResponse) GetKind() isAskResponse_Kind {
 	return nil
 }
 
-func (x *AskResponse) GetAccepted() uint64 {
+func (x *AskResponse) GetAccepted() *Accepted {
 	if x != nil {
 		if x, ok := x.Kind.(*AskResponse_Accepted); ok {
 			return x.Accepted
 		}
 	}
-	return 0
+	return nil
 }
 
 func (x *AskResponse) GetEvent() *v12.Event {
@@ -236,8 +255,7 @@ type isAskResponse_Kind interface {
 }
 
 type AskResponse_Accepted struct {
-	// The message is on disk, as the turn with this number.
-	Accepted uint64 `protobuf:"varint,1,opt,name=accepted,proto3,oneof"`
+	Accepted *Accepted `protobuf:"bytes,1,opt,name=accepted,proto3,oneof"`
 }
 
 type AskResponse_Event struct {
@@ -253,6 +271,76 @@ func (*AskResponse_Accepted) isAskResponse_Kind() {}
 func (*AskResponse_Event) isAskResponse_Kind() {}
 
 func (*AskResponse_Live) isAskResponse_Kind() {}
+
+// Accepted says that the message is on disk. It names another request than the
+// one sent if that was joined.
+type Accepted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Turn          uint64                 `protobuf:"varint,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Thread        string                 `protobuf:"bytes,2,opt,name=thread,proto3" json:"thread,omitempty"`
+	ThreadKey     string                 `protobuf:"bytes,3,opt,name=thread_key,json=threadKey,proto3" json:"thread_key,omitempty"`
+	RequestId     string                 `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Accepted) Reset() {
+	*x = Accepted{}
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Accepted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Accepted) ProtoMessage() {}
+
+func (x *Accepted) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Accepted.ProtoReflect.Descriptor instead.
+func (*Accepted) Descriptor() ([]byte, []int) {
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Accepted) GetTurn() uint64 {
+	if x != nil {
+		return x.Turn
+	}
+	return 0
+}
+
+func (x *Accepted) GetThread() string {
+	if x != nil {
+		return x.Thread
+	}
+	return ""
+}
+
+func (x *Accepted) GetThreadKey() string {
+	if x != nil {
+		return x.ThreadKey
+	}
+	return ""
+}
+
+func (x *Accepted) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
 
 type Thread struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -270,7 +358,7 @@ type Thread struct {
 
 func (x *Thread) Reset() {
 	*x = Thread{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[2]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -282,7 +370,7 @@ func (x *Thread) String() string {
 func (*Thread) ProtoMessage() {}
 
 func (x *Thread) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[2]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -295,7 +383,7 @@ func (x *Thread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Thread.ProtoReflect.Descriptor instead.
 func (*Thread) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{2}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Thread) GetKey() string {
@@ -359,7 +447,7 @@ type ListThreadsRequest struct {
 
 func (x *ListThreadsRequest) Reset() {
 	*x = ListThreadsRequest{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[3]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -371,7 +459,7 @@ func (x *ListThreadsRequest) String() string {
 func (*ListThreadsRequest) ProtoMessage() {}
 
 func (x *ListThreadsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[3]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -384,7 +472,7 @@ func (x *ListThreadsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListThreadsRequest.ProtoReflect.Descriptor instead.
 func (*ListThreadsRequest) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{3}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListThreadsRequest) GetCaller() *v1.Caller {
@@ -418,7 +506,7 @@ type ListThreadsResponse struct {
 
 func (x *ListThreadsResponse) Reset() {
 	*x = ListThreadsResponse{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[4]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -430,7 +518,7 @@ func (x *ListThreadsResponse) String() string {
 func (*ListThreadsResponse) ProtoMessage() {}
 
 func (x *ListThreadsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[4]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -443,7 +531,7 @@ func (x *ListThreadsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListThreadsResponse.ProtoReflect.Descriptor instead.
 func (*ListThreadsResponse) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{4}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListThreadsResponse) GetThreads() []*Thread {
@@ -466,7 +554,7 @@ type ReadThreadRequest struct {
 
 func (x *ReadThreadRequest) Reset() {
 	*x = ReadThreadRequest{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[5]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +566,7 @@ func (x *ReadThreadRequest) String() string {
 func (*ReadThreadRequest) ProtoMessage() {}
 
 func (x *ReadThreadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[5]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +579,7 @@ func (x *ReadThreadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadThreadRequest.ProtoReflect.Descriptor instead.
 func (*ReadThreadRequest) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{5}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReadThreadRequest) GetCaller() *v1.Caller {
@@ -527,7 +615,7 @@ type ReadThreadResponse struct {
 
 func (x *ReadThreadResponse) Reset() {
 	*x = ReadThreadResponse{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[6]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +627,7 @@ func (x *ReadThreadResponse) String() string {
 func (*ReadThreadResponse) ProtoMessage() {}
 
 func (x *ReadThreadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[6]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +640,7 @@ func (x *ReadThreadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadThreadResponse.ProtoReflect.Descriptor instead.
 func (*ReadThreadResponse) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{6}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReadThreadResponse) GetTurn() uint64 {
@@ -596,7 +684,7 @@ type CancelThreadRequest struct {
 
 func (x *CancelThreadRequest) Reset() {
 	*x = CancelThreadRequest{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[7]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -608,7 +696,7 @@ func (x *CancelThreadRequest) String() string {
 func (*CancelThreadRequest) ProtoMessage() {}
 
 func (x *CancelThreadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[7]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -621,7 +709,7 @@ func (x *CancelThreadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelThreadRequest.ProtoReflect.Descriptor instead.
 func (*CancelThreadRequest) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{7}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CancelThreadRequest) GetCaller() *v1.Caller {
@@ -662,7 +750,7 @@ type CancelThreadResponse struct {
 
 func (x *CancelThreadResponse) Reset() {
 	*x = CancelThreadResponse{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[8]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +762,7 @@ func (x *CancelThreadResponse) String() string {
 func (*CancelThreadResponse) ProtoMessage() {}
 
 func (x *CancelThreadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[8]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +775,7 @@ func (x *CancelThreadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelThreadResponse.ProtoReflect.Descriptor instead.
 func (*CancelThreadResponse) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{8}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CancelThreadResponse) GetTurns() uint32 {
@@ -708,7 +796,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[9]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +808,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[9]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +821,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{9}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListModelsRequest) GetCaller() *v1.Caller {
@@ -766,7 +854,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[10]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +866,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[10]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +879,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{10}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListModelsResponse) GetModel() string {
@@ -844,7 +932,7 @@ type Provider struct {
 
 func (x *Provider) Reset() {
 	*x = Provider{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[11]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +944,7 @@ func (x *Provider) String() string {
 func (*Provider) ProtoMessage() {}
 
 func (x *Provider) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[11]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +957,7 @@ func (x *Provider) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Provider.ProtoReflect.Descriptor instead.
 func (*Provider) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{11}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Provider) GetName() string {
@@ -911,7 +999,7 @@ var File_parley_runtime_v1_runtime_proto protoreflect.FileDescriptor
 
 const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\n" +
-	"\x1fparley/runtime/v1/runtime.proto\x12\x11parley.runtime.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x1bparley/model/v1/model.proto\x1a\x1dparley/thread/v1/thread.proto\"\xb8\x02\n" +
+	"\x1fparley/runtime/v1/runtime.proto\x12\x11parley.runtime.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x1bparley/model/v1/model.proto\x1a\x1dparley/thread/v1/thread.proto\"\xeb\x02\n" +
 	"\n" +
 	"AskRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
@@ -925,12 +1013,22 @@ const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\x04live\x18\t \x01(\bR\x04live\x12\x1c\n" +
 	"\tworkspace\x18\n" +
 	" \x01(\tR\tworkspace\x12\x14\n" +
-	"\x05model\x18\v \x01(\tR\x05model\"\x92\x01\n" +
-	"\vAskResponse\x12\x1c\n" +
-	"\baccepted\x18\x01 \x01(\x04H\x00R\baccepted\x12/\n" +
+	"\x05model\x18\v \x01(\tR\x05model\x12\x12\n" +
+	"\x04join\x18\f \x01(\bR\x04join\x12\x1d\n" +
+	"\n" +
+	"new_thread\x18\r \x01(\bR\tnewThread\"\xaf\x01\n" +
+	"\vAskResponse\x129\n" +
+	"\baccepted\x18\x01 \x01(\v2\x1b.parley.runtime.v1.AcceptedH\x00R\baccepted\x12/\n" +
 	"\x05event\x18\x02 \x01(\v2\x17.parley.thread.v1.EventH\x00R\x05event\x12,\n" +
 	"\x04live\x18\x03 \x01(\v2\x16.parley.thread.v1.LiveH\x00R\x04liveB\x06\n" +
-	"\x04kind\"\xc4\x01\n" +
+	"\x04kind\"t\n" +
+	"\bAccepted\x12\x12\n" +
+	"\x04turn\x18\x01 \x01(\x04R\x04turn\x12\x16\n" +
+	"\x06thread\x18\x02 \x01(\tR\x06thread\x12\x1d\n" +
+	"\n" +
+	"thread_key\x18\x03 \x01(\tR\tthreadKey\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"\xc4\x01\n" +
 	"\x06Thread\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1000,57 +1098,59 @@ func file_parley_runtime_v1_runtime_proto_rawDescGZIP() []byte {
 	return file_parley_runtime_v1_runtime_proto_rawDescData
 }
 
-var file_parley_runtime_v1_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_parley_runtime_v1_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_parley_runtime_v1_runtime_proto_goTypes = []any{
 	(*AskRequest)(nil),            // 0: parley.runtime.v1.AskRequest
 	(*AskResponse)(nil),           // 1: parley.runtime.v1.AskResponse
-	(*Thread)(nil),                // 2: parley.runtime.v1.Thread
-	(*ListThreadsRequest)(nil),    // 3: parley.runtime.v1.ListThreadsRequest
-	(*ListThreadsResponse)(nil),   // 4: parley.runtime.v1.ListThreadsResponse
-	(*ReadThreadRequest)(nil),     // 5: parley.runtime.v1.ReadThreadRequest
-	(*ReadThreadResponse)(nil),    // 6: parley.runtime.v1.ReadThreadResponse
-	(*CancelThreadRequest)(nil),   // 7: parley.runtime.v1.CancelThreadRequest
-	(*CancelThreadResponse)(nil),  // 8: parley.runtime.v1.CancelThreadResponse
-	(*ListModelsRequest)(nil),     // 9: parley.runtime.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),    // 10: parley.runtime.v1.ListModelsResponse
-	(*Provider)(nil),              // 11: parley.runtime.v1.Provider
-	(*v1.Caller)(nil),             // 12: parley.caller.v1.Caller
-	(*v11.Image)(nil),             // 13: parley.model.v1.Image
-	(*v12.Event)(nil),             // 14: parley.thread.v1.Event
-	(*v12.Live)(nil),              // 15: parley.thread.v1.Live
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*v12.Request)(nil),           // 17: parley.thread.v1.Request
+	(*Accepted)(nil),              // 2: parley.runtime.v1.Accepted
+	(*Thread)(nil),                // 3: parley.runtime.v1.Thread
+	(*ListThreadsRequest)(nil),    // 4: parley.runtime.v1.ListThreadsRequest
+	(*ListThreadsResponse)(nil),   // 5: parley.runtime.v1.ListThreadsResponse
+	(*ReadThreadRequest)(nil),     // 6: parley.runtime.v1.ReadThreadRequest
+	(*ReadThreadResponse)(nil),    // 7: parley.runtime.v1.ReadThreadResponse
+	(*CancelThreadRequest)(nil),   // 8: parley.runtime.v1.CancelThreadRequest
+	(*CancelThreadResponse)(nil),  // 9: parley.runtime.v1.CancelThreadResponse
+	(*ListModelsRequest)(nil),     // 10: parley.runtime.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),    // 11: parley.runtime.v1.ListModelsResponse
+	(*Provider)(nil),              // 12: parley.runtime.v1.Provider
+	(*v1.Caller)(nil),             // 13: parley.caller.v1.Caller
+	(*v11.Image)(nil),             // 14: parley.model.v1.Image
+	(*v12.Event)(nil),             // 15: parley.thread.v1.Event
+	(*v12.Live)(nil),              // 16: parley.thread.v1.Live
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*v12.Request)(nil),           // 18: parley.thread.v1.Request
 }
 var file_parley_runtime_v1_runtime_proto_depIdxs = []int32{
-	12, // 0: parley.runtime.v1.AskRequest.caller:type_name -> parley.caller.v1.Caller
-	13, // 1: parley.runtime.v1.AskRequest.images:type_name -> parley.model.v1.Image
-	14, // 2: parley.runtime.v1.AskResponse.event:type_name -> parley.thread.v1.Event
-	15, // 3: parley.runtime.v1.AskResponse.live:type_name -> parley.thread.v1.Live
-	16, // 4: parley.runtime.v1.Thread.updated:type_name -> google.protobuf.Timestamp
-	12, // 5: parley.runtime.v1.ListThreadsRequest.caller:type_name -> parley.caller.v1.Caller
-	2,  // 6: parley.runtime.v1.ListThreadsResponse.threads:type_name -> parley.runtime.v1.Thread
-	12, // 7: parley.runtime.v1.ReadThreadRequest.caller:type_name -> parley.caller.v1.Caller
-	16, // 8: parley.runtime.v1.ReadThreadResponse.requested:type_name -> google.protobuf.Timestamp
-	17, // 9: parley.runtime.v1.ReadThreadResponse.request:type_name -> parley.thread.v1.Request
-	14, // 10: parley.runtime.v1.ReadThreadResponse.events:type_name -> parley.thread.v1.Event
-	12, // 11: parley.runtime.v1.CancelThreadRequest.caller:type_name -> parley.caller.v1.Caller
-	12, // 12: parley.runtime.v1.ListModelsRequest.caller:type_name -> parley.caller.v1.Caller
-	11, // 13: parley.runtime.v1.ListModelsResponse.providers:type_name -> parley.runtime.v1.Provider
-	0,  // 14: parley.runtime.v1.RuntimeService.Ask:input_type -> parley.runtime.v1.AskRequest
-	3,  // 15: parley.runtime.v1.RuntimeService.ListThreads:input_type -> parley.runtime.v1.ListThreadsRequest
-	5,  // 16: parley.runtime.v1.RuntimeService.ReadThread:input_type -> parley.runtime.v1.ReadThreadRequest
-	7,  // 17: parley.runtime.v1.RuntimeService.CancelThread:input_type -> parley.runtime.v1.CancelThreadRequest
-	9,  // 18: parley.runtime.v1.RuntimeService.ListModels:input_type -> parley.runtime.v1.ListModelsRequest
-	1,  // 19: parley.runtime.v1.RuntimeService.Ask:output_type -> parley.runtime.v1.AskResponse
-	4,  // 20: parley.runtime.v1.RuntimeService.ListThreads:output_type -> parley.runtime.v1.ListThreadsResponse
-	6,  // 21: parley.runtime.v1.RuntimeService.ReadThread:output_type -> parley.runtime.v1.ReadThreadResponse
-	8,  // 22: parley.runtime.v1.RuntimeService.CancelThread:output_type -> parley.runtime.v1.CancelThreadResponse
-	10, // 23: parley.runtime.v1.RuntimeService.ListModels:output_type -> parley.runtime.v1.ListModelsResponse
-	19, // [19:24] is the sub-list for method output_type
-	14, // [14:19] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	13, // 0: parley.runtime.v1.AskRequest.caller:type_name -> parley.caller.v1.Caller
+	14, // 1: parley.runtime.v1.AskRequest.images:type_name -> parley.model.v1.Image
+	2,  // 2: parley.runtime.v1.AskResponse.accepted:type_name -> parley.runtime.v1.Accepted
+	15, // 3: parley.runtime.v1.AskResponse.event:type_name -> parley.thread.v1.Event
+	16, // 4: parley.runtime.v1.AskResponse.live:type_name -> parley.thread.v1.Live
+	17, // 5: parley.runtime.v1.Thread.updated:type_name -> google.protobuf.Timestamp
+	13, // 6: parley.runtime.v1.ListThreadsRequest.caller:type_name -> parley.caller.v1.Caller
+	3,  // 7: parley.runtime.v1.ListThreadsResponse.threads:type_name -> parley.runtime.v1.Thread
+	13, // 8: parley.runtime.v1.ReadThreadRequest.caller:type_name -> parley.caller.v1.Caller
+	17, // 9: parley.runtime.v1.ReadThreadResponse.requested:type_name -> google.protobuf.Timestamp
+	18, // 10: parley.runtime.v1.ReadThreadResponse.request:type_name -> parley.thread.v1.Request
+	15, // 11: parley.runtime.v1.ReadThreadResponse.events:type_name -> parley.thread.v1.Event
+	13, // 12: parley.runtime.v1.CancelThreadRequest.caller:type_name -> parley.caller.v1.Caller
+	13, // 13: parley.runtime.v1.ListModelsRequest.caller:type_name -> parley.caller.v1.Caller
+	12, // 14: parley.runtime.v1.ListModelsResponse.providers:type_name -> parley.runtime.v1.Provider
+	0,  // 15: parley.runtime.v1.RuntimeService.Ask:input_type -> parley.runtime.v1.AskRequest
+	4,  // 16: parley.runtime.v1.RuntimeService.ListThreads:input_type -> parley.runtime.v1.ListThreadsRequest
+	6,  // 17: parley.runtime.v1.RuntimeService.ReadThread:input_type -> parley.runtime.v1.ReadThreadRequest
+	8,  // 18: parley.runtime.v1.RuntimeService.CancelThread:input_type -> parley.runtime.v1.CancelThreadRequest
+	10, // 19: parley.runtime.v1.RuntimeService.ListModels:input_type -> parley.runtime.v1.ListModelsRequest
+	1,  // 20: parley.runtime.v1.RuntimeService.Ask:output_type -> parley.runtime.v1.AskResponse
+	5,  // 21: parley.runtime.v1.RuntimeService.ListThreads:output_type -> parley.runtime.v1.ListThreadsResponse
+	7,  // 22: parley.runtime.v1.RuntimeService.ReadThread:output_type -> parley.runtime.v1.ReadThreadResponse
+	9,  // 23: parley.runtime.v1.RuntimeService.CancelThread:output_type -> parley.runtime.v1.CancelThreadResponse
+	11, // 24: parley.runtime.v1.RuntimeService.ListModels:output_type -> parley.runtime.v1.ListModelsResponse
+	20, // [20:25] is the sub-list for method output_type
+	15, // [15:20] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_parley_runtime_v1_runtime_proto_init() }
@@ -1069,7 +1169,7 @@ func file_parley_runtime_v1_runtime_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_runtime_v1_runtime_proto_rawDesc), len(file_parley_runtime_v1_runtime_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

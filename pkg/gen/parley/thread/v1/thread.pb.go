@@ -14,6 +14,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -192,7 +193,9 @@ type Request struct {
 	CompletesCall bool   `protobuf:"varint,8,opt,name=completes_call,json=completesCall,proto3" json:"completes_call,omitempty"`
 	Workspace     string `protobuf:"bytes,9,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// As provider:model, in place of the agent's.
-	Model         string `protobuf:"bytes,10,opt,name=model,proto3" json:"model,omitempty"`
+	Model string `protobuf:"bytes,10,opt,name=model,proto3" json:"model,omitempty"`
+	// The door made the thread's name up.
+	NewThread     bool `protobuf:"varint,11,opt,name=new_thread,json=newThread,proto3" json:"new_thread,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +298,13 @@ func (x *Request) GetModel() string {
 		return x.Model
 	}
 	return ""
+}
+
+func (x *Request) GetNewThread() bool {
+	if x != nil {
+		return x.NewThread
+	}
+	return false
 }
 
 // Cancel ends turns that were requested before it.
@@ -1316,6 +1326,68 @@ func (x *Interrupt) GetCancel() *Cancel {
 	return nil
 }
 
+// Unanswered is the stored note that a caller has not had a turn's reply.
+type Unanswered struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Thread    string                 `protobuf:"bytes,1,opt,name=thread,proto3" json:"thread,omitempty"`
+	RequestId string                 `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// When the same message stops meaning this turn.
+	Until         *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unanswered) Reset() {
+	*x = Unanswered{}
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unanswered) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unanswered) ProtoMessage() {}
+
+func (x *Unanswered) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unanswered.ProtoReflect.Descriptor instead.
+func (*Unanswered) Descriptor() ([]byte, []int) {
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Unanswered) GetThread() string {
+	if x != nil {
+		return x.Thread
+	}
+	return ""
+}
+
+func (x *Unanswered) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *Unanswered) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
 // Spent is the stored count of one budget's tokens on one day.
 type Spent struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1327,7 +1399,7 @@ type Spent struct {
 
 func (x *Spent) Reset() {
 	*x = Spent{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1411,7 @@ func (x *Spent) String() string {
 func (*Spent) ProtoMessage() {}
 
 func (x *Spent) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1424,7 @@ func (x *Spent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spent.ProtoReflect.Descriptor instead.
 func (*Spent) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{17}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Spent) GetDay() string {
@@ -1373,12 +1445,12 @@ var File_parley_thread_v1_thread_proto protoreflect.FileDescriptor
 
 const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\n" +
-	"\x1dparley/thread/v1/thread.proto\x12\x10parley.thread.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x1bparley/model/v1/model.proto\x1a!parley/registry/v1/registry.proto\x1a\x19parley/tool/v1/tool.proto\"\xa8\x01\n" +
+	"\x1dparley/thread/v1/thread.proto\x12\x10parley.thread.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x1bparley/model/v1/model.proto\x1a!parley/registry/v1/registry.proto\x1a\x19parley/tool/v1/tool.proto\"\xa8\x01\n" +
 	"\x05Input\x125\n" +
 	"\arequest\x18\x01 \x01(\v2\x19.parley.thread.v1.RequestH\x00R\arequest\x122\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x18.parley.thread.v1.CancelH\x00R\x06cancel\x12,\n" +
 	"\x04wake\x18\x03 \x01(\v2\x16.parley.thread.v1.WakeH\x00R\x04wakeB\x06\n" +
-	"\x04kind\"\xb2\x02\n" +
+	"\x04kind\"\xd1\x02\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\x06caller\x18\x02 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
@@ -1390,7 +1462,9 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x0ecompletes_call\x18\b \x01(\bR\rcompletesCall\x12\x1c\n" +
 	"\tworkspace\x18\t \x01(\tR\tworkspace\x12\x14\n" +
 	"\x05model\x18\n" +
-	" \x01(\tR\x05model\"'\n" +
+	" \x01(\tR\x05model\x12\x1d\n" +
+	"\n" +
+	"new_thread\x18\v \x01(\bR\tnewThread\"'\n" +
 	"\x06Cancel\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\"\x06\n" +
@@ -1452,7 +1526,13 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\n" +
 	"thread_key\x18\x01 \x01(\tR\tthreadKey\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x120\n" +
-	"\x06cancel\x18\x03 \x01(\v2\x18.parley.thread.v1.CancelR\x06cancel\"1\n" +
+	"\x06cancel\x18\x03 \x01(\v2\x18.parley.thread.v1.CancelR\x06cancel\"u\n" +
+	"\n" +
+	"Unanswered\x12\x16\n" +
+	"\x06thread\x18\x01 \x01(\tR\x06thread\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x120\n" +
+	"\x05until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"1\n" +
 	"\x05Spent\x12\x10\n" +
 	"\x03day\x18\x01 \x01(\tR\x03day\x12\x16\n" +
 	"\x06tokens\x18\x02 \x01(\x03R\x06tokens*_\n" +
@@ -1476,43 +1556,45 @@ func file_parley_thread_v1_thread_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_thread_v1_thread_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_thread_v1_thread_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_parley_thread_v1_thread_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_parley_thread_v1_thread_proto_goTypes = []any{
-	(Outcome)(0),                // 0: parley.thread.v1.Outcome
-	(*Input)(nil),               // 1: parley.thread.v1.Input
-	(*Request)(nil),             // 2: parley.thread.v1.Request
-	(*Cancel)(nil),              // 3: parley.thread.v1.Cancel
-	(*Wake)(nil),                // 4: parley.thread.v1.Wake
-	(*Entry)(nil),               // 5: parley.thread.v1.Entry
-	(*Event)(nil),               // 6: parley.thread.v1.Event
-	(*Started)(nil),             // 7: parley.thread.v1.Started
-	(*Setup)(nil),               // 8: parley.thread.v1.Setup
-	(*Output)(nil),              // 9: parley.thread.v1.Output
-	(*CallResult)(nil),          // 10: parley.thread.v1.CallResult
-	(*Parked)(nil),              // 11: parley.thread.v1.Parked
-	(*Compacted)(nil),           // 12: parley.thread.v1.Compacted
-	(*Ended)(nil),               // 13: parley.thread.v1.Ended
-	(*Delivered)(nil),           // 14: parley.thread.v1.Delivered
-	(*Live)(nil),                // 15: parley.thread.v1.Live
-	(*Finished)(nil),            // 16: parley.thread.v1.Finished
-	(*Interrupt)(nil),           // 17: parley.thread.v1.Interrupt
-	(*Spent)(nil),               // 18: parley.thread.v1.Spent
-	(*v1.Caller)(nil),           // 19: parley.caller.v1.Caller
-	(*v11.Image)(nil),           // 20: parley.model.v1.Image
-	(*durationpb.Duration)(nil), // 21: google.protobuf.Duration
-	(*v11.Tool)(nil),            // 22: parley.model.v1.Tool
-	(*v11.Message)(nil),         // 23: parley.model.v1.Message
-	(*v11.Usage)(nil),           // 24: parley.model.v1.Usage
-	(*v12.Wait)(nil),            // 25: parley.registry.v1.Wait
-	(*v13.Progress)(nil),        // 26: parley.tool.v1.Progress
+	(Outcome)(0),                  // 0: parley.thread.v1.Outcome
+	(*Input)(nil),                 // 1: parley.thread.v1.Input
+	(*Request)(nil),               // 2: parley.thread.v1.Request
+	(*Cancel)(nil),                // 3: parley.thread.v1.Cancel
+	(*Wake)(nil),                  // 4: parley.thread.v1.Wake
+	(*Entry)(nil),                 // 5: parley.thread.v1.Entry
+	(*Event)(nil),                 // 6: parley.thread.v1.Event
+	(*Started)(nil),               // 7: parley.thread.v1.Started
+	(*Setup)(nil),                 // 8: parley.thread.v1.Setup
+	(*Output)(nil),                // 9: parley.thread.v1.Output
+	(*CallResult)(nil),            // 10: parley.thread.v1.CallResult
+	(*Parked)(nil),                // 11: parley.thread.v1.Parked
+	(*Compacted)(nil),             // 12: parley.thread.v1.Compacted
+	(*Ended)(nil),                 // 13: parley.thread.v1.Ended
+	(*Delivered)(nil),             // 14: parley.thread.v1.Delivered
+	(*Live)(nil),                  // 15: parley.thread.v1.Live
+	(*Finished)(nil),              // 16: parley.thread.v1.Finished
+	(*Interrupt)(nil),             // 17: parley.thread.v1.Interrupt
+	(*Unanswered)(nil),            // 18: parley.thread.v1.Unanswered
+	(*Spent)(nil),                 // 19: parley.thread.v1.Spent
+	(*v1.Caller)(nil),             // 20: parley.caller.v1.Caller
+	(*v11.Image)(nil),             // 21: parley.model.v1.Image
+	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
+	(*v11.Tool)(nil),              // 23: parley.model.v1.Tool
+	(*v11.Message)(nil),           // 24: parley.model.v1.Message
+	(*v11.Usage)(nil),             // 25: parley.model.v1.Usage
+	(*v12.Wait)(nil),              // 26: parley.registry.v1.Wait
+	(*v13.Progress)(nil),          // 27: parley.tool.v1.Progress
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
 }
 var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	2,  // 0: parley.thread.v1.Input.request:type_name -> parley.thread.v1.Request
 	3,  // 1: parley.thread.v1.Input.cancel:type_name -> parley.thread.v1.Cancel
 	4,  // 2: parley.thread.v1.Input.wake:type_name -> parley.thread.v1.Wake
-	19, // 3: parley.thread.v1.Request.caller:type_name -> parley.caller.v1.Caller
-	20, // 4: parley.thread.v1.Request.images:type_name -> parley.model.v1.Image
-	21, // 5: parley.thread.v1.Entry.active:type_name -> google.protobuf.Duration
+	20, // 3: parley.thread.v1.Request.caller:type_name -> parley.caller.v1.Caller
+	21, // 4: parley.thread.v1.Request.images:type_name -> parley.model.v1.Image
+	22, // 5: parley.thread.v1.Entry.active:type_name -> google.protobuf.Duration
 	6,  // 6: parley.thread.v1.Entry.events:type_name -> parley.thread.v1.Event
 	7,  // 7: parley.thread.v1.Event.started:type_name -> parley.thread.v1.Started
 	9,  // 8: parley.thread.v1.Event.output:type_name -> parley.thread.v1.Output
@@ -1521,21 +1603,22 @@ var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	12, // 11: parley.thread.v1.Event.compacted:type_name -> parley.thread.v1.Compacted
 	13, // 12: parley.thread.v1.Event.ended:type_name -> parley.thread.v1.Ended
 	14, // 13: parley.thread.v1.Event.delivered:type_name -> parley.thread.v1.Delivered
-	22, // 14: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
-	23, // 15: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
-	24, // 16: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
-	23, // 17: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
-	25, // 18: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
-	24, // 19: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
+	23, // 14: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
+	24, // 15: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
+	25, // 16: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
+	24, // 17: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
+	26, // 18: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
+	25, // 19: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
 	0,  // 20: parley.thread.v1.Ended.outcome:type_name -> parley.thread.v1.Outcome
-	26, // 21: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
+	27, // 21: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
 	16, // 22: parley.thread.v1.Live.finished:type_name -> parley.thread.v1.Finished
 	3,  // 23: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	28, // 24: parley.thread.v1.Unanswered.until:type_name -> google.protobuf.Timestamp
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_parley_thread_v1_thread_proto_init() }
@@ -1569,7 +1652,7 @@ func file_parley_thread_v1_thread_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_thread_v1_thread_proto_rawDesc), len(file_parley_thread_v1_thread_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -216,6 +216,113 @@ func (x *ReadInstructionsResponse) GetText() string {
 	return ""
 }
 
+// Terminal is a directory that a person works in, with their shell's environment.
+type Terminal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Dir           string                 `protobuf:"bytes,2,opt,name=dir,proto3" json:"dir,omitempty"`
+	Env           [][]byte               `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Terminal) Reset() {
+	*x = Terminal{}
+	mi := &file_parley_workspace_v1_workspace_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Terminal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Terminal) ProtoMessage() {}
+
+func (x *Terminal) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_workspace_v1_workspace_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Terminal.ProtoReflect.Descriptor instead.
+func (*Terminal) Descriptor() ([]byte, []int) {
+	return file_parley_workspace_v1_workspace_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Terminal) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Terminal) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *Terminal) GetEnv() [][]byte {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+// Terminals is one of a fixed number of values in the vault: those whose ids
+// fall to it, the newest first.
+type Terminals struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Terminals     []*Terminal            `protobuf:"bytes,1,rep,name=terminals,proto3" json:"terminals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Terminals) Reset() {
+	*x = Terminals{}
+	mi := &file_parley_workspace_v1_workspace_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Terminals) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Terminals) ProtoMessage() {}
+
+func (x *Terminals) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_workspace_v1_workspace_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Terminals.ProtoReflect.Descriptor instead.
+func (*Terminals) Descriptor() ([]byte, []int) {
+	return file_parley_workspace_v1_workspace_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Terminals) GetTerminals() []*Terminal {
+	if x != nil {
+		return x.Terminals
+	}
+	return nil
+}
+
 var File_parley_workspace_v1_workspace_proto protoreflect.FileDescriptor
 
 const file_parley_workspace_v1_workspace_proto_rawDesc = "" +
@@ -230,7 +337,13 @@ const file_parley_workspace_v1_workspace_proto_rawDesc = "" +
 	"\x17ReadInstructionsRequest\x12\x1c\n" +
 	"\tworkspace\x18\x01 \x01(\tR\tworkspace\".\n" +
 	"\x18ReadInstructionsResponse\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text2\xeb\x01\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\">\n" +
+	"\bTerminal\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
+	"\x03dir\x18\x02 \x01(\tR\x03dir\x12\x10\n" +
+	"\x03env\x18\x03 \x03(\fR\x03env\"H\n" +
+	"\tTerminals\x12;\n" +
+	"\tterminals\x18\x01 \x03(\v2\x1d.parley.workspace.v1.TerminalR\tterminals2\xeb\x01\n" +
 	"\x10WorkspaceService\x12f\n" +
 	"\rOpenWorkspace\x12).parley.workspace.v1.OpenWorkspaceRequest\x1a*.parley.workspace.v1.OpenWorkspaceResponse\x12o\n" +
 	"\x10ReadInstructions\x12,.parley.workspace.v1.ReadInstructionsRequest\x1a-.parley.workspace.v1.ReadInstructionsResponseB\xe0\x01\n" +
@@ -248,25 +361,28 @@ func file_parley_workspace_v1_workspace_proto_rawDescGZIP() []byte {
 	return file_parley_workspace_v1_workspace_proto_rawDescData
 }
 
-var file_parley_workspace_v1_workspace_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_parley_workspace_v1_workspace_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_parley_workspace_v1_workspace_proto_goTypes = []any{
 	(*OpenWorkspaceRequest)(nil),     // 0: parley.workspace.v1.OpenWorkspaceRequest
 	(*OpenWorkspaceResponse)(nil),    // 1: parley.workspace.v1.OpenWorkspaceResponse
 	(*ReadInstructionsRequest)(nil),  // 2: parley.workspace.v1.ReadInstructionsRequest
 	(*ReadInstructionsResponse)(nil), // 3: parley.workspace.v1.ReadInstructionsResponse
-	(*v1.Caller)(nil),                // 4: parley.caller.v1.Caller
+	(*Terminal)(nil),                 // 4: parley.workspace.v1.Terminal
+	(*Terminals)(nil),                // 5: parley.workspace.v1.Terminals
+	(*v1.Caller)(nil),                // 6: parley.caller.v1.Caller
 }
 var file_parley_workspace_v1_workspace_proto_depIdxs = []int32{
-	4, // 0: parley.workspace.v1.OpenWorkspaceRequest.caller:type_name -> parley.caller.v1.Caller
-	0, // 1: parley.workspace.v1.WorkspaceService.OpenWorkspace:input_type -> parley.workspace.v1.OpenWorkspaceRequest
-	2, // 2: parley.workspace.v1.WorkspaceService.ReadInstructions:input_type -> parley.workspace.v1.ReadInstructionsRequest
-	1, // 3: parley.workspace.v1.WorkspaceService.OpenWorkspace:output_type -> parley.workspace.v1.OpenWorkspaceResponse
-	3, // 4: parley.workspace.v1.WorkspaceService.ReadInstructions:output_type -> parley.workspace.v1.ReadInstructionsResponse
-	3, // [3:5] is the sub-list for method output_type
-	1, // [1:3] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	6, // 0: parley.workspace.v1.OpenWorkspaceRequest.caller:type_name -> parley.caller.v1.Caller
+	4, // 1: parley.workspace.v1.Terminals.terminals:type_name -> parley.workspace.v1.Terminal
+	0, // 2: parley.workspace.v1.WorkspaceService.OpenWorkspace:input_type -> parley.workspace.v1.OpenWorkspaceRequest
+	2, // 3: parley.workspace.v1.WorkspaceService.ReadInstructions:input_type -> parley.workspace.v1.ReadInstructionsRequest
+	1, // 4: parley.workspace.v1.WorkspaceService.OpenWorkspace:output_type -> parley.workspace.v1.OpenWorkspaceResponse
+	3, // 5: parley.workspace.v1.WorkspaceService.ReadInstructions:output_type -> parley.workspace.v1.ReadInstructionsResponse
+	4, // [4:6] is the sub-list for method output_type
+	2, // [2:4] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_parley_workspace_v1_workspace_proto_init() }
@@ -280,7 +396,7 @@ func file_parley_workspace_v1_workspace_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_workspace_v1_workspace_proto_rawDesc), len(file_parley_workspace_v1_workspace_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,4 +1,4 @@
-package inboundgateway
+package door
 
 import (
 	"context"
@@ -26,8 +26,8 @@ const (
 
 var errNoToken = status.Error(codes.Unauthenticated, "a bearer token is needed")
 
-// tokens makes callers of bearer tokens.
-type tokens struct {
+// Tokens makes callers of bearer tokens.
+type Tokens struct {
 	auth     authv1.AuthServiceClient
 	verified *lru.Cache[[sha256.Size]byte, verification]
 	flight   singleflight.Group
@@ -38,13 +38,14 @@ type verification struct {
 	until  time.Time
 }
 
-func newTokens(deps service.Deps) *tokens {
+// NewTokens asks auth, and remembers its answers for a moment.
+func NewTokens(deps service.Deps) *Tokens {
 	verified, _ := lru.New[[sha256.Size]byte, verification](cachedTokens) // fails only for a size below 1
-	return &tokens{auth: authv1.NewAuthServiceClient(deps.RPC.Conn(rpc.Auth)), verified: verified}
+	return &Tokens{auth: authv1.NewAuthServiceClient(deps.RPC.Conn(rpc.Auth)), verified: verified}
 }
 
-// caller verifies an Authorization header that came through door.
-func (t *tokens) caller(ctx context.Context, header, door string) (*callerv1.Caller, error) {
+// Caller verifies an Authorization header that came through door.
+func (t *Tokens) Caller(ctx context.Context, header, door string) (*callerv1.Caller, error) {
 	scheme, token, _ := strings.Cut(header, " ")
 	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return nil, errNoToken

@@ -1,4 +1,4 @@
-package inboundgateway
+package mcpdoor
 
 import (
 	"cmp"
@@ -26,8 +26,9 @@ type rpcCall struct {
 		Name      string         `json:"name"`
 		Arguments jsontext.Value `json:"arguments"`
 		Meta      struct {
-			Revision     string         `json:"io.modelcontextprotocol/protocolVersion"`
-			Capabilities jsontext.Value `json:"io.modelcontextprotocol/clientCapabilities"`
+			Revision      string         `json:"io.modelcontextprotocol/protocolVersion"`
+			Capabilities  jsontext.Value `json:"io.modelcontextprotocol/clientCapabilities"`
+			ProgressToken jsontext.Value `json:"progressToken"`
 		} `json:"_meta"`
 	} `json:"params"`
 }
@@ -124,10 +125,6 @@ func (c *rpcCall) response(result *toolResult) rpcResponse {
 		result.Type = "complete"
 	}
 	return rpcResponse{Version: "2.0", ID: c.ID, Result: result}
-}
-
-func (c *rpcCall) answer(w http.ResponseWriter, result *toolResult) {
-	writeResponse(w, http.StatusOK, c.response(result))
 }
 
 // fail answers a request that is wrong in itself.

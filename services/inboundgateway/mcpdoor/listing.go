@@ -1,4 +1,4 @@
-package inboundgateway
+package mcpdoor
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/parley-agents/parley/pkg/caller"
 	"github.com/parley-agents/parley/pkg/config"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	"github.com/parley-agents/parley/services/inboundgateway/door"
 )
 
 const (
@@ -22,8 +22,7 @@ const (
 	askPrefix      = "ask_"
 	askSchema      = `{"type":"object","properties":{` +
 		`"message":{"type":"string","description":"What to ask or tell the agent."},` +
-		`"thread_id":{"type":"string","description":"Continues the conversation that returned it. Leave it out to start a new one."}},` +
-		`"required":["message"]}`
+		`"thread_id":{"type":"string","description":"Continues the conversation that returned it. Leave it out to start a new one."}}}`
 	cachedListings = 256
 )
 
@@ -34,14 +33,10 @@ type publicAgent struct {
 	Tool        string `json:"tool"`
 }
 
-func reaches(cfg *config.Config, who *callerv1.Caller, agent string) bool {
-	return caller.Names(who, agent) && cfg.Published(mcpDoorName, agent) != nil
-}
-
 func reachable(cfg *config.Config, who *callerv1.Caller) []publicAgent {
 	var agents []publicAgent
 	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {
-		if reaches(cfg, who, name) {
+		if door.Reaches(cfg, who, name) {
 			agents = append(agents, publicAgent{Name: name, Description: cfg.Agents[name].ExternalAccess.Description, Tool: askPrefix + name})
 		}
 	}
@@ -83,7 +78,8 @@ func newListingServer(agents []publicAgent) *mcp.Server {
 	for _, agent := range agents {
 		server.AddTool(&mcp.Tool{
 			Name: agent.Tool, InputSchema: stdjson.RawMessage(askSchema),
-			Description: fmt.Sprintf("Asks the agent %s: %s\nEach reply carries a thread_id; pass it back to continue the conversation.",
+			Description: fmt.Sprintf("Asks the agent %s: %s\nEach reply carries a thread_id; pass it back to continue the conversation. "+
+				"If the result says that the agent waits or is still working, call again with that thread_id and no message: nothing is lost or done twice.",
 				agent.Name, agent.Description),
 		}, nil)
 	}

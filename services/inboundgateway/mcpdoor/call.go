@@ -1,0 +1,26 @@
+package mcpdoor
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/parley-agents/parley/services/inboundgateway/door"
+)
+
+func (d *Door) call(x *exchange) {
+	cfg, name := d.porch.Config.Current(), x.call.Params.Name
+	switch agent, asks := strings.CutPrefix(name, askPrefix); {
+	case name == listAgentsTool:
+		list, _ := json.Marshal(map[string][]publicAgent{"agents": reachable(cfg, x.Caller)}) // configuration is valid text
+		result := textResult(false, string(list))
+		result.Structured = list
+		x.answer(result)
+	case asks && door.Reaches(cfg, x.Caller, agent):
+		d.ask(x, agent)
+	default:
+		x.respond(rpcResponse{Version: "2.0", ID: x.call.ID,
+			Error: rpcErrorf(jsonrpc.CodeInvalidParams, "unknown tool %.100q; tools/list names the ones that you can use", name)})
+	}
+}
