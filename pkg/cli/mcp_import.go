@@ -78,7 +78,7 @@ func showImport(results []mcpimport.Result, dryRun, asJSON bool) error {
 	}.print(results, asJSON)
 	for _, r := range results {
 		for _, text := range r.Notes {
-			note("%s: %s", cmp.Or(r.Name, r.Host), strings.TrimPrefix(text, r.Name+": "))
+			note("%s: %s", cmp.Or(r.Name, r.Host), strings.TrimPrefix(strings.TrimPrefix(text, r.Name+": "), r.Name+"."))
 		}
 	}
 	return err

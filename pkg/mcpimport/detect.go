@@ -75,7 +75,7 @@ func (p *detector) byName(name, text string) []span {
 // valueAt is the value that starts at an offset: up to its closing quote, or a separator.
 func (p *detector) valueAt(text, name string, from int) span {
 	enders, skip := " \t\r\n\"'&;,}", len(p.scheme.FindString(text[from:]))
-	if from < len(text) && strings.Contains(`"'`, text[from:from+1]) {
+	if from < len(text) && (text[from] == '"' || text[from] == '\'') {
 		enders, from = text[from:from+1], from+1
 	}
 	if length := strings.IndexAny(text[from+skip:], enders); length >= 0 {

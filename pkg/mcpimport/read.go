@@ -2,7 +2,6 @@ package mcpimport
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/pelletier/go-toml/v2"
@@ -91,7 +90,7 @@ func convert(entry *document.Node) Server {
 		return server
 	}
 	for _, problem := range first {
-		server.Notes = append(server.Notes, strings.TrimPrefix(problem.Error(), entry.Key+"."))
+		server.Notes = append(server.Notes, problem.Error())
 	}
 	if first.Broken() {
 		entry.Put("disabled", document.Flag(true))

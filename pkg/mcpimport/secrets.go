@@ -72,7 +72,8 @@ func (x *extractor) hide(name, text string) string {
 
 func (x *extractor) store(label, value string) string {
 	prefix := configfile.SecretName(x.server)
-	base := configfile.SecretName(prefix, strings.TrimPrefix(configfile.SecretName(label), prefix+"_"))
+	// Without MCP_, a server called openai would make the key that agents use for models.
+	base := configfile.SecretName("MCP", prefix, strings.TrimPrefix(configfile.SecretName(label), prefix+"_"))
 	name := base + x.suffix
 	for i, other := range x.secrets {
 		if other.Value == value {

@@ -52,7 +52,7 @@ func (b builder) deployment() {
 	if err := b.scan.files[path].err; err != nil {
 		dep, problems = configfile.CautiousDeployment(), configfile.ProblemsOf(err)
 	}
-	meanwhile := "until it is fixed, the doors are closed and the default model is " + dep.Models.Default
+	meanwhile := "until it is fixed, the doors and egress are closed and the default model is " + dep.Models.Default
 	if problems.Broken() && b.hadGood(path) {
 		dep, meanwhile = b.last.Deployment, keptLastGood
 	}

@@ -102,7 +102,7 @@ func TestRefusedEditsWriteNothing(t *testing.T) {
 	h.wantError(h.useModel("antropic:x"), codes.InvalidArgument, `did you mean "anthropic"?`)
 	h.wantError(h.addAgent("../up"), codes.InvalidArgument, "cannot name an agent")
 	h.wantError(h.addAgent("support"), codes.AlreadyExists, "exists already")
-	h.wantError(publish("suport", "x"), codes.NotFound, `did you mean "support"?`)
+	h.wantError(publish("supprot", "x"), codes.NotFound, `did you mean "support"?`)
 	h.wantError(publish("support", ""), codes.InvalidArgument, "--description")
 	h.wantError(publish("support", "x", "["), codes.InvalidArgument, "external_access.tools[0]")
 	h.wantError(publish("support", strings.Repeat("x", 1<<20)), codes.InvalidArgument, "larger than 1 MiB")

@@ -22,7 +22,7 @@ import (
 // harness is the real service in a scratch home, seen from the gateway.
 type harness struct {
 	configv1.ConfigServiceClient
-	t     *testing.T
+	t     testing.TB
 	home  home.Dir
 	stack *servicetest.Stack
 }

@@ -47,7 +47,7 @@ func TestImportReplacesNothingAndCanBeRepeated(t *testing.T) {
 	h.write(user+"/.cursor/mcp.json", `{"mcpServers": {`+github("first")+`}}`)
 	h.write(user+"/.gemini/settings.json", `{"mcpServers": {`+github("other")+`}}`)
 	h.write(project+"/.mcp.json", `{"mcpServers": {`+github("second")+`}}`)
-	stack := importStack{h.stack.Deps[rpc.Gateway].RPC.Conn(rpc.Config), map[string]string{"GITHUB_TOKEN": "mine"}}
+	stack := importStack{h.stack.Deps[rpc.Gateway].RPC.Conn(rpc.Config), map[string]string{"MCP_GITHUB_TOKEN": "mine"}}
 	run := func(dryRun bool, want ...mcpimport.Outcome) {
 		t.Helper()
 		importer, err := mcpimport.NewImporter(t.Context(), stack, dryRun)
@@ -71,14 +71,14 @@ func TestImportReplacesNothingAndCanBeRepeated(t *testing.T) {
 	}
 	run(false, added, taken, failed, present, taken, added)
 	run(false, present, taken, failed, present, taken, present)
-	if !maps.Equal(stack.vault, map[string]string{"GITHUB_TOKEN": "mine", "GITHUB_TOKEN_2": "first", "GITHUB_TOKEN_3": "second"}) {
+	if !maps.Equal(stack.vault, map[string]string{"MCP_GITHUB_TOKEN": "mine", "MCP_GITHUB_TOKEN_2": "first", "MCP_GITHUB_TOKEN_3": "second"}) {
 		t.Errorf("vault = %v", stack.vault)
 	}
 	cfg := h.sync()
-	if cfg.Servers["github"].Env["TOKEN"] != "${vault:GITHUB_TOKEN_2}" || cfg.Servers["taken"].Command != "mine" {
+	if cfg.Servers["github"].Env["TOKEN"] != "${vault:MCP_GITHUB_TOKEN_2}" || cfg.Servers["taken"].Command != "mine" {
 		t.Errorf("servers = %+v", cfg.Servers)
 	}
-	if len(cfg.Projects) != 0 || !strings.Contains(h.read(project+"/.parley/mcp.json"), "${vault:GITHUB_TOKEN_3}") {
+	if len(cfg.Projects) != 0 || !strings.Contains(h.read(project+"/.parley/mcp.json"), "${vault:MCP_GITHUB_TOKEN_3}") {
 		t.Errorf("projects in force = %v, file = %s", cfg.Projects, h.read(project+"/.parley/mcp.json"))
 	}
 }

@@ -91,7 +91,7 @@ func TestBrokenFileWithNoGoodStateGrantsNothing(t *testing.T) {
 	h.write("mcp.json", `{"mcpServers": {"a": {"command": "a", "sandbx": {}}, "b": {"command": "b", "disbled": true}, "c": {"command": "c"}}}`)
 	for range 2 {
 		cfg := h.sync()
-		if dep := cfg.Deployment; dep.ExternalAccess.MCP.Enabled || dep.Models.Default != "offline" {
+		if dep := cfg.Deployment; dep.ExternalAccess.MCP.Enabled || dep.Models.Default != "offline" || len(dep.EgressAllow) == 0 {
 			t.Errorf("deployment = %+v", dep)
 		}
 		if a := cfg.Agents["assistant"]; len(cfg.Agents) != 1 || len(a.Tools) != 0 || a.AdminTools || a.Security.Profile != config.LockedDown {

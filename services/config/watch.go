@@ -40,7 +40,8 @@ func (s *Service) watch(ctx context.Context) {
 			return
 		case <-events:
 			soon()
-		case <-lost:
+		case err := <-lost:
+			s.deps.Log.Debug("file events were lost", "error", err)
 			soon()
 		case <-due.C:
 			if _, err := s.fresh(ctx); err != nil {
