@@ -14,7 +14,7 @@ test:
 test-race:
 	go test -race -timeout 20m $(PACKAGES)
 
-test-interop: scripts/e2e/node_modules .bin/nats
+test-interop: scripts/e2e/node_modules .bin/nats .bin/gopls
 	go test -count=1 -tags interop ./scripts/e2e/interop ./scripts/e2e/conformance/...
 
 test-containers:
@@ -44,6 +44,9 @@ check-generated: .bin/buf
 	cd $(<D) && GOWORK=off go build -o $(CURDIR)/.bin/ tool && touch $(CURDIR)/$@
 
 .bin/golangci-lint: scripts/tools/lint/go.mod
+	cd $(<D) && GOWORK=off go build -o $(CURDIR)/.bin/ tool && touch $(CURDIR)/$@
+
+.bin/gopls: scripts/tools/gopls/go.mod
 	cd $(<D) && GOWORK=off go build -o $(CURDIR)/.bin/ tool && touch $(CURDIR)/$@
 
 .bin/nats: scripts/tools/nats/go.mod

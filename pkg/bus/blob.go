@@ -32,7 +32,9 @@ func (c *Conn) PutBlob(ctx context.Context, data []byte) (string, error) {
 	sum := sha256.Sum256(data)
 	digest := hex.EncodeToString(sum[:])
 	if _, err = store.GetInfo(ctx, digest); errors.Is(err, jetstream.ErrObjectNotFound) {
-		_, err = store.PutBytes(ctx, digest, data)
+		if err = c.Room(len(data)); err == nil {
+			_, err = store.PutBytes(ctx, digest, data)
+		}
 	}
 	if err != nil {
 		return "", unavailable("write a large value", err)

@@ -33,6 +33,8 @@ type Conn struct {
 	JS   jetstream.JetStream
 	// Reader is set for the embedded server. Elsewhere ReaderUser has a certificate.
 	Reader Reader
+	// Room says why a write of size bytes would fail, where that can be known.
+	Room func(size int) error
 
 	log   hclog.Logger
 	blobs atomic.Pointer[jetstream.ObjectStore]
@@ -60,7 +62,7 @@ func Connect(service, url string, log hclog.Logger, opts ...nats.Option) (*Conn,
 		nc.Close()
 		return nil, err
 	}
-	return &Conn{NATS: nc, JS: js, log: log}, nil
+	return &Conn{NATS: nc, JS: js, Room: func(int) error { return nil }, log: log}, nil
 }
 
 // Close ends the connection.

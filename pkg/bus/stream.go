@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ import (
 const Format = 1
 
 const formatKey = "parley.format"
+
+// NATS says nothing to a write that meets a full disk.
+var errSilent = errors.New("NATS did not confirm it; if its disk is full, free some space and restart it")
 
 // EnsureStream creates a stream unless it exists, waiting for NATS as long as
 // ctx allows. It refuses a stream in a newer format.
@@ -73,7 +77,10 @@ func (c *Conn) Append(ctx context.Context, subject string, m proto.Message, opts
 
 // Publish is Append for a message that is already encoded and small enough.
 func (c *Conn) Publish(ctx context.Context, msg *nats.Msg, opts ...jetstream.PublishOpt) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	if err := c.Room(len(msg.Data)); err != nil {
+		return 0, unavailable("write", err)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errSilent)
 	defer cancel()
 	ack, err := c.JS.PublishMsg(ctx, msg, opts...)
 	if err == nil {
@@ -84,5 +91,5 @@ func (c *Conn) Publish(ctx context.Context, msg *nats.Msg, opts ...jetstream.Pub
 		(api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == wrongLastSequenceInFlight) {
 		return 0, ErrConflict
 	}
-	return 0, unavailable("write", err)
+	return 0, unavailable("write", cmp.Or(context.Cause(ctx), err))
 }

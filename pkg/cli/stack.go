@@ -104,7 +104,7 @@ func dial(ctx context.Context, address, token string, dir home.Dir) (*stack, err
 	}
 	_ = conn.Close()
 	if status.Code(err) == codes.Unavailable {
-		err = fmt.Errorf("cannot reach Parley at %s: %w", address, err)
+		err = fmt.Errorf("Parley at %s is not available: %w", address, err)
 	}
 	return nil, err
 }

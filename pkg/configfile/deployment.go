@@ -11,6 +11,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/document"
+	"github.com/parley-agents/parley/pkg/egress"
 )
 
 const (
@@ -77,13 +78,13 @@ func (d *decoder) checkDeployment(dep *config.Deployment) {
 	if (dep.TLS.Cert == "") != (dep.TLS.Key == "") {
 		d.check("tls", errors.New("needs both cert and key"))
 	}
-	d.checkEach("trusted_proxies", dep.TrustedProxies, checkRange)
+	d.checkEach("trusted_proxies", dep.TrustedProxies, egress.CheckRange)
 	d.checkDoors(dep.ExternalAccess)
 	d.check("approvals.expire_hours", between(dep.Approvals.ExpireHours, 0.0001, 24*maxDays))
 	d.check("approvals.webhook.url", optional(dep.Approvals.Webhook.URL, checkURL(dep.Approvals.Webhook.URL)))
 	d.check("turns.concurrent", between(dep.Turns.Concurrent, 1, 100_000))
 	d.checkEgress(dep.EgressAllow, dep.EgressDeny)
-	d.checkEach("egress_private", dep.EgressPrivate, checkRange)
+	d.checkEach("egress_private", dep.EgressPrivate, egress.CheckRange)
 	d.checkLanguageServers(dep.LanguageServers)
 }
 

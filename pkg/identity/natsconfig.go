@@ -9,7 +9,8 @@ import (
 
 const natsTemplate = `# Start with: nats-server -c nats.conf --store_dir DIR
 # Without sync_interval, JetStream acknowledges what is not yet on disk.
-jetstream { sync_interval: always }
+# Without max_file_store, its limit is a share of the space free at its start.
+jetstream { sync_interval: always, max_file_store: 1000TB }
 
 tls {
   cert_file: %q

@@ -39,6 +39,9 @@ func (s *system) status(ctx context.Context, who *callerv1.Caller) *systemv1.Sta
 	if err != nil {
 		report.Problems = append(report.Problems, "changes to the configuration files may not be in force: "+rpc.Message(err))
 	}
+	if err := s.deps.Bus.Room(0); err != nil {
+		report.Problems = append(report.Problems, err.Error())
+	}
 	if err := s.listenProblem.Load(); err != nil && *err != nil {
 		report.Problems = append(report.Problems, "still listening as before: "+(*err).Error())
 	}
@@ -79,7 +82,11 @@ func (s *system) ready(ctx context.Context) error {
 }
 
 func (s *system) serveReady(w http.ResponseWriter, r *http.Request) {
-	if err := s.ready(r.Context()); err != nil {
+	err := s.ready(r.Context())
+	if s.deps.Bus.Room(0) != nil {
+		err = errors.New("the disk is full")
+	}
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}

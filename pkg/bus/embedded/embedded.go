@@ -20,15 +20,19 @@ const serviceUser = "service"
 // Server is a running NATS server. Its passwords last as long as it does.
 type Server struct {
 	nats                     *server.Server
+	dir                      string
+	logger                   *logger
 	password, readerPassword string
 }
 
 // Start runs a server that keeps its streams under dir.
 func Start(dir string, log hclog.Logger) (*Server, error) {
-	s := &Server{password: rand.Text(), readerPassword: rand.Text()}
+	s := &Server{dir: dir, logger: &logger{log: log}, password: rand.Text(), readerPassword: rand.Text()}
 	opts := &server.Options{
 		ServerName: "parley", Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
 		JetStream: true, StoreDir: dir, SyncAlways: true,
+		// The default is a share of the space that is free at this moment.
+		JetStreamMaxStore: 1 << 60, JetStreamMaxMemory: 1 << 30,
 	}
 	err := opts.ProcessConfigString(bus.Accounts([]string{login(serviceUser, s.password)}, login(bus.ReaderUser, s.readerPassword)))
 	if err == nil {
@@ -37,10 +41,9 @@ func Start(dir string, log hclog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure NATS: %w", err)
 	}
-	logger := &logger{log: log}
-	s.nats.SetLogger(logger, false, false)
+	s.nats.SetLogger(s.logger, false, false)
 	s.nats.Start()
-	if fatal := logger.fatal.Load(); fatal != nil {
+	if fatal := s.logger.fatal.Load(); fatal != nil {
 		s.Stop()
 		return nil, fmt.Errorf("start NATS: %s", *fatal)
 	}
@@ -64,6 +67,7 @@ func (s *Server) Connect(service string, log hclog.Logger) (*bus.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	conn.Room = s.room
 	conn.Reader = bus.Reader{URL: s.nats.ClientURL(), Password: s.readerPassword}
 	return conn, nil
 }
