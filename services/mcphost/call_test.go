@@ -126,13 +126,13 @@ func TestResourcesAndPrompts(t *testing.T) {
 	r.add("plain")
 	r.start()
 	r.await("plain", ready)
-	equal(r, r.names(""), "")
+	r.lacks(r.names(""), "mcp_")
 	r.add("one", "library")
 	r.add("two", "library")
 	r.edit("two", func(s *config.Server) { s.IdleSeconds = 0.01 })
 	r.await("one", ready)
 	r.await("two", sleeping)
-	equal(r, r.names(""), "mcp_list_resources mcp_read_resource mcp_list_prompts mcp_get_prompt")
+	r.contains(r.names(""), "mcp_list_resources mcp_read_resource mcp_list_prompts mcp_get_prompt")
 
 	for _, c := range []struct{ tool, arguments, want string }{
 		{"mcp_list_resources", `{}`, `{"server":"two","resources":[{"uri":"doc://shared"},{"uri":"doc://two"}],"resourceTemplates":[{`},

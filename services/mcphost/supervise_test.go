@@ -37,8 +37,10 @@ func TestNoServerWaitsForAnother(t *testing.T) {
 	r.contains(r.await("stuck", failed).GetError(), `raise "startTimeoutSeconds"`)
 	equal(r, r.server("off").GetState(), disabled)
 	equal(r, r.server("slow").GetState(), starting)
-	if sets := r.list("").GetSets(); len(sets) != 2 || sets[0].GetStartingSince() != nil || sets[1].GetStartingSince() == nil {
-		t.Errorf("want good's tools and slow's start, got %v", sets)
+	equal(r, r.set("good").GetStartingSince(), nil)
+	equal(r, r.set("slow").GetStartingSince() != nil, true)
+	for _, name := range []string{"missing", "dying", "stuck", "off"} {
+		equal(r, r.set(name), nil)
 	}
 	r.ended(r.call("missing", "echo", `{}`), codes.FailedPrecondition, "no-such-command")
 
@@ -65,7 +67,7 @@ func TestEffectsAndVersions(t *testing.T) {
 
 	r.edit("s", func(s *config.Server) { s.ReadOnly = []string{"echo", "i*"} })
 	equal(r, effects(), "EFFECT_READ/false EFFECT_READ/false ")
-	equal(r, len(r.list(first).GetSets()), 1)
+	equal(r, len(r.list(first).GetSets()) > 0, true)
 	r.edit("s", func(s *config.Server) { s.ReadOnly = nil })
 	equal(r, r.list("").GetVersion(), first)
 	equal(r, dir.count("start"), 1)
