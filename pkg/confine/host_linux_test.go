@@ -138,7 +138,7 @@ func (w world) skipUnlessOffered() {
 }
 
 func (w world) create() world {
-	root, err := os.MkdirTemp("", "confine") //nolint:usetesting // another user must be able to enter it
+	root, err := os.MkdirTemp("", "confine") // another user could not enter a TempDir
 	w.must(err)
 	w.Cleanup(func() { os.RemoveAll(root) })
 	w.must(os.Chown(root, w.uid, -1))

@@ -132,7 +132,7 @@ func (s *shim) fork() (int, error) {
 	case errors.Is(err, syscall.ENOENT):
 		return 0, fmt.Errorf("run %s: the interpreter or loader that it names was not found; check its first line", s.Program)
 	case errors.Is(err, syscall.ENOEXEC):
-		return 0, fmt.Errorf("run %s: it is neither a program for this machine nor a script that begins with #!", s.Program)
+		return 0, fmt.Errorf("run %s: it is neither a program for this machine nor a script with a #! line", s.Program)
 	}
 	return 0, fmt.Errorf("run %s: %w", s.Program, err)
 }
