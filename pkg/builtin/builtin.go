@@ -4,6 +4,7 @@ package builtin
 
 import (
 	"context"
+	"slices"
 
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/toolresult"
@@ -17,6 +18,14 @@ type Tool struct {
 	Schema string
 	Effect toolv1.Effect
 	Run    Func
+}
+
+// Find returns the tool with a name.
+func Find(tools []Tool, name string) (Tool, bool) {
+	if i := slices.IndexFunc(tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
+		return tools[i], true
+	}
+	return Tool{}, false
 }
 
 // Func runs a tool. It may be called concurrently, and returns soon after ctx

@@ -16,7 +16,7 @@ const noMCPServers = "No MCP servers. Add one with `parley mcp add NAME -- COMMA
 
 func mcpCommand() *cobra.Command {
 	return group("mcp", "Manage MCP servers", append(mcpFileCommands(),
-		mcpListCommand(), mcpRestartCommand(), mcpLogsCommand(), mcpLoginCommand(), mcpLogoutCommand(), mcpDoctorCommand())...)
+		mcpListCommand(), mcpRestartCommand(), mcpLogsCommand(), mcpLoginCommand(), mcpLogoutCommand(), mcpDoctorCommand(), mcpServeCommand())...)
 }
 
 // mcpHost is mcp-host as it is seen from the current directory.

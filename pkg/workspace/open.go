@@ -10,17 +10,16 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
-
-// No link is followed, and no pipe or device makes an open wait.
-const carefully = unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
 
 // Open opens a regular file for reading. Anything else is named for what it is.
 func (p Path) Open() (*os.File, error) {
 	if err := p.regular(p.Info); err != nil {
 		return nil, err
 	}
-	fd, err := p.open(p.Name, false, 0)
+	fd, err := p.open(p.Name, false, unix.O_NONBLOCK) // a pipe may have taken its place
 	if err != nil {
 		return nil, explain(p.Name, err)
 	}
@@ -72,10 +71,30 @@ func Kind(mode fs.FileMode) string {
 	}
 }
 
+// ReadSettings reads a small file of git's that may lie outside the workspace.
+// Its text steers a tool and is never shown.
+func ReadSettings(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, fs.ErrInvalid
+	}
+	return io.ReadAll(io.LimitReader(file, 1<<20))
+}
+
+// Text decodes a file that begins with a byte order mark, and drops the mark.
+// Any other passes as it is.
+func Text(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
+
 // open goes down to name from the workspace's directory, one step at a time.
 // With create, name is a folder, and what is missing of it is made.
 func (p Path) open(name string, create bool, lastFlags int) (int, error) {
-	fd, err := openAt(unix.AT_FDCWD, p.root, unix.O_DIRECTORY)
+	fd, err := openAt(unix.AT_FDCWD, p.Root, unix.O_DIRECTORY)
 	for more := name != "."; more && err == nil; {
 		var step string
 		dir, flags := fd, unix.O_DIRECTORY
@@ -93,7 +112,7 @@ func (p Path) open(name string, create bool, lastFlags int) (int, error) {
 
 func openAt(dir int, name string, flags int) (fd int, err error) {
 	for {
-		if fd, err = unix.Openat(dir, name, flags|carefully, 0o666); !errors.Is(err, unix.EINTR) {
+		if fd, err = unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_NOCTTY|unix.O_CLOEXEC, 0o666); !errors.Is(err, unix.EINTR) {
 			return fd, err
 		}
 	}

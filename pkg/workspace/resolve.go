@@ -5,34 +5,30 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
 
-const (
-	maxLinks = 40
-	maxName  = 4096
-)
+const maxName = 4096
 
 var (
 	errOutside  = errors.New("is outside the workspace, which is all that the file tools reach")
 	errPrivate  = errors.New("is one of Parley's own files, which no tool reaches")
-	errAbsolute = errors.New("is not inside the workspace; give a path relative to it")
+	errAbsolute = errors.New("give a path that is relative to the workspace, and inside it")
 )
 
 // Path is a place inside a workspace that a tool may read.
 type Path struct {
 	// Real is absolute and has no link in it. It is not for a stranger's eyes.
 	Real string
-	// Name is Real relative to the workspace: "." for the workspace itself.
+	// Root is the workspace's directory, likewise.
+	Root string
+	// Name is Real relative to Root: "." for the workspace itself.
 	Name string
 	// Info is nil if nothing is there.
 	Info fs.FileInfo
 
-	root   string
 	hidden hidden
 }
 
@@ -45,7 +41,7 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 	case len(name) > maxName || strings.ContainsRune(name, 0):
 		return Path{}, fmt.Errorf("%.80q is not a path", name)
 	case w.Outside && !filepath.IsLocal(name):
-		return Path{}, fmt.Errorf("%s %w", name, errAbsolute)
+		return Path{}, errAbsolute
 	}
 	h := findHidden(w.Private)
 	root := h.follow(w.Dir)
@@ -55,6 +51,8 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 	}
 	rel, inside := within(root.path, end.path)
 	switch {
+	case root.info == nil && w.Dir != w.Own && !w.Outside:
+		return Path{}, fmt.Errorf("the workspace %s no longer exists; start again from a folder that does", w.Dir)
 	case !inside:
 		return Path{}, fmt.Errorf("%s %w", name, errOutside)
 	case end.private != "" && !w.owns(h, root, end):
@@ -62,7 +60,7 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 	case end.err != nil && !errors.Is(end.err, fs.ErrNotExist):
 		return Path{}, explain(name, end.err)
 	}
-	return Path{Real: end.path, Name: rel, Info: end.info, root: root.path, hidden: h}, nil
+	return Path{Real: end.path, Name: rel, Info: end.info, Root: root.path, hidden: h}, nil
 }
 
 // Find returns what exists under a name: in the workspace, then in its knowledge.
@@ -109,73 +107,4 @@ func explain(name string, err error) error {
 		err = errno
 	}
 	return fmt.Errorf("%s: %w", name, err)
-}
-
-// fileID tells a file whatever it is called: in another case, by a hard link or
-// through a second mount.
-type fileID struct{ device, inode uint64 }
-
-func idOf(info fs.FileInfo) fileID {
-	st, _ := info.Sys().(*syscall.Stat_t)
-	return fileID{uint64(st.Dev), st.Ino} //nolint:unconvert // it is an int32 on macOS
-}
-
-// hidden is the private files and folders that exist.
-type hidden []fileID
-
-func findHidden(private []string) (h hidden) {
-	for _, path := range private {
-		if info, err := os.Stat(path); err == nil {
-			h = append(h, idOf(info))
-		}
-	}
-	return h
-}
-
-// place is where a path ends once its links are followed.
-type place struct {
-	path string
-	info fs.FileInfo
-	// private is the innermost private folder or file on the way, if any.
-	private string
-	err     error
-}
-
-func (h hidden) follow(path string) (p place) {
-	for range maxLinks {
-		if p, path = h.descend(path); path == "" {
-			return p
-		}
-	}
-	p.err = syscall.ELOOP
-	return p
-}
-
-// descend goes down a clean path. At a link it stops, and says where to go next.
-func (h hidden) descend(path string) (p place, next string) {
-	p.path = path
-	for i := 1; i <= len(path); i++ {
-		if i < len(path) && path[i] != '/' {
-			continue
-		}
-		step := path[:i]
-		info, err := os.Lstat(step)
-		switch {
-		case err != nil:
-			p.err = err
-			return p, ""
-		case info.Mode()&fs.ModeSymlink != 0:
-			target, err := os.Readlink(step)
-			if p.err = err; err != nil {
-				return p, ""
-			}
-			return p, filepath.Join(absolute(filepath.Dir(step), target), path[i:])
-		case slices.Contains(h, idOf(info)):
-			p.private = step
-		}
-		if i == len(path) {
-			p.info = info
-		}
-	}
-	return p, ""
 }

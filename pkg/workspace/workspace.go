@@ -10,7 +10,9 @@ package workspace
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/parley-agents/parley/pkg/confine"
 )
@@ -18,9 +20,12 @@ import (
 // Workspace is where one call works. It holds nothing open, so it costs nothing
 // to make and needs no closing. Its paths are absolute.
 type Workspace struct {
-	// Dir need not exist until something is written.
+	// Agent is whose call it is; empty for a person's own.
+	Agent string
+	// Dir, if it is also Own, need not exist until something is written.
 	Dir string
-	// Env is added to the few variables that every child inherits.
+	// Env is a child's whole environment. Nil gives it the few variables that
+	// every child inherits.
 	Env map[string]string
 	// Private names the files and folders that are out of reach.
 	Private []string
@@ -33,12 +38,37 @@ type Workspace struct {
 	Knowledge *Workspace
 }
 
-// Create makes the directory if it is missing.
-func (w *Workspace) Create() error { return os.MkdirAll(w.Dir, 0o700) }
+// Create makes the directory if it is Parley's to make. A person's directory
+// that has been removed stays so.
+func (w *Workspace) Create() error {
+	if w.Dir != w.Own {
+		return nil
+	}
+	return os.MkdirAll(w.Dir, 0o700)
+}
 
-// Command describes a child that works here and cannot reach what is private.
+// Command describes a child that works here. It cannot reach what is private,
+// and writes only here, to temporary folders and to package caches.
 func (w *Workspace) Command(name string, args ...string) confine.Command {
-	return confine.Command{Name: name, Args: args, Env: w.Env, Dir: w.Dir, Private: w.Private}
+	c := confine.Command{Name: name, Args: args, Env: w.Env, OnlyEnv: w.Env != nil, Dir: w.Dir, Private: w.Private, Keep: w.Own}
+	if dir, err := filepath.EvalSymlinks(w.Dir); err == nil {
+		c.Dir = dir // a link to it may lie in a private folder
+	}
+	if w.Outside {
+		c.Env, c.OnlyEnv = map[string]string{"HOME": c.Dir, "LANG": "C.UTF-8"}, true
+		c.Sandbox = &confine.Sandbox{Write: []string{c.Dir}, Network: true}
+	} else {
+		c.Writable = changeable(w)
+	}
+	return c
+}
+
+// Getenv returns a variable as the user has it.
+func (w *Workspace) Getenv(name string) string {
+	if w.Env == nil {
+		return os.Getenv(name)
+	}
+	return w.Env[name]
 }
 
 // Conceal takes the real paths out of a text that a stranger will read.
@@ -69,4 +99,12 @@ func within(dir, path string) (rel string, ok bool) {
 		return ".", true
 	}
 	return strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// Display quotes a file's name if it could pass for more than one line of a listing.
+func Display(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
 }

@@ -18,7 +18,7 @@ import (
 func (p *provider) Call(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) error {
 	id := serverOf(req)
 	if id.name == "" {
-		return p.callLibrary(req, stream)
+		return p.callBuiltIn(req, stream)
 	}
 	var out mcpclient.Outcome
 	var err error

@@ -14,6 +14,7 @@ import (
 	"github.com/parley-agents/parley/pkg/mcpclient"
 	"github.com/parley-agents/parley/pkg/mcpstdio"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/pkg/workspace/toolbox"
 )
 
 // child is a local server's process.
@@ -61,17 +62,7 @@ func (c *child) obituary() error {
 	return fmt.Errorf("%s exited (%s)", c.command.Name, c.Exit())
 }
 
-// privatePaths names the parts of the home too, which may be links to elsewhere.
-func privatePaths(deps service.Deps) []string {
-	paths := append([]string{string(deps.Home)}, deps.Private...)
-	for _, part := range []string{"data", "logs", "agents", "config.yaml", "mcp.json"} {
-		paths = append(paths, deps.Home.Path(part))
-	}
-	if key := os.Getenv("PARLEY_MASTER_KEY_FILE"); key != "" {
-		paths = append(paths, key)
-	}
-	return paths
-}
+func privatePaths(deps service.Deps) []string { return toolbox.Private(deps.Home, deps.Private...) }
 
 // commandFor resolves cwd from the project or else the user's home, and a
 // sandbox's paths from cwd. None depends on where Parley was started.

@@ -2,6 +2,7 @@ package mcphost
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -11,11 +12,12 @@ import (
 	"github.com/parley-agents/parley/pkg/secret"
 )
 
-// provider offers the servers' tools to the gate.
+// provider offers the servers' tools and the workspace tools to the gate.
 type provider struct {
 	toolv1.UnimplementedToolProviderServiceServer
-	fleet *fleet
-	mask  *secret.Mask
+	fleet      *fleet
+	workspaces *workspaces
+	mask       *secret.Mask
 }
 
 func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
@@ -33,8 +35,10 @@ func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*
 		}
 		library = library || hasResources(st) || hasPrompts(st)
 	}
+	builtIn := &toolv1.ToolSet{Tools: p.workspaces.offer.tools}
+	sets, parts = append(sets, builtIn), append(parts, p.workspaces.offer.digest)
 	if library {
-		sets, parts = append(sets, &toolv1.ToolSet{Tools: libraryTools()}), append(parts, libraryVersion)
+		builtIn.Tools, parts = slices.Concat(builtIn.Tools, libraryTools()), append(parts, libraryVersion)
 	}
 	resp := &toolv1.ListToolsResponse{Version: digest.Of(parts...)}
 	if resp.Version != req.GetHaveVersion() {
