@@ -3,9 +3,10 @@
 package interop
 
 import (
-	"bytes"
-	"image/png"
+	"os"
 	"os/exec"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -47,7 +48,7 @@ type result struct {
 	Content []struct {
 		Type     string `json:"type"`
 		MIMEType string `json:"mimeType"`
-		Data     []byte `json:"data"`
+		Data     string `json:"data"`
 	} `json:"content"`
 	Structured struct {
 		Conditions string `json:"conditions"`
@@ -75,8 +76,12 @@ func image(t *testing.T, s *harness.Stack) {
 	if len(r.Content) != 3 || r.Content[1].Type != "image" || r.Content[1].MIMEType != "image/png" {
 		t.Fatalf("want an image between two texts, got %+v", r)
 	}
-	if _, err := png.Decode(bytes.NewReader(r.Content[1].Data)); err != nil {
-		t.Errorf("the image is damaged: %v", err)
+	source, err := os.ReadFile(scenario.Path("node_modules/@modelcontextprotocol/server-everything/dist/tools/get-tiny-image.js"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if data := r.Content[1].Data; data == "" || !strings.Contains(string(source), strconv.Quote(data)) {
+		t.Errorf("the image is not the one in the server's source: %q", data)
 	}
 	expect(t, s.Must("ask", tool+" {}"), "(1 image(s))")
 }
