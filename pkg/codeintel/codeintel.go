@@ -77,7 +77,7 @@ func (s *Servers) askAbout(ctx context.Context, ws *workspace.Workspace, name st
 func (s *Servers) languages() languages { return withConfigured(s.options.Configured()) }
 
 func (s *Servers) ask(ctx context.Context, ws *workspace.Workspace, lang *language, path string, q question) (answer string, err error) {
-	l, err := lang.prepare(ws, s.options)
+	l, err := prepare(lang, ws, s.options)
 	if err != nil {
 		return "", err
 	}

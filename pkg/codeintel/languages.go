@@ -23,17 +23,19 @@ type language struct {
 	// manifests are patterns for the names of files that shape a project.
 	manifests []string
 
-	// env and settings keep the server from running the project's code.
-	env      map[string]string
-	settings func(*launch) (any, error)
+	// These keep the server from running the project's code. The workspace's own
+	// environment outranks defaults, but not env.
+	defaults, env map[string]string
+	settings      func(*launch) (any, error)
 	// unsafe are patterns for the project files that could undo settings.
 	unsafe []string
 
 	// inStep is set for a server that takes in a created or deleted file before
 	// it answers the next question. Others are restarted.
 	inStep bool
-	// reportsStatus is set for a server that says when it has loaded the project.
-	reportsStatus bool
+	// loaded is text in the notification by which a server tells that it knows the
+	// whole project. Until then it would answer from the part that it has seen.
+	loaded string
 	// diagnose replaces the protocol's own ways to get diagnostics.
 	diagnose diagnoser
 }
@@ -64,20 +66,21 @@ func builtIn() languages {
 		ids:       map[string]string{".py": "python", ".pyi": "python"},
 		manifests: []string{"pyrightconfig.json", "pyproject.toml", "requirements*.txt", "*.lock"},
 		env:       map[string]string{"PYTHONSAFEPATH": "1", "PYTHONPATH": ""},
-		settings:  pythonSettings, diagnose: pullDiagnostics,
+		settings:  pythonSettings, loaded: " source file", diagnose: pullDiagnostics,
 	}, {
 		name: "rust", command: "rust-analyzer", install: "rustup component add rust-analyzer rust-src",
 		ids: map[string]string{".rs": "rust"}, manifests: []string{"Cargo.toml", "Cargo.lock"},
 		// These outrank a project's rust-toolchain.toml and .cargo/config.toml, which can name programs.
+		defaults: map[string]string{"RUSTUP_TOOLCHAIN": "stable"},
 		env: map[string]string{
-			"RUSTUP_TOOLCHAIN": "stable", "RUSTUP_AUTO_INSTALL": "0", "CARGO_NET_OFFLINE": "true",
+			"RUSTUP_AUTO_INSTALL": "0", "CARGO_NET_OFFLINE": "true",
 			"RUSTC": "rustc", "RUSTC_WRAPPER": "", "RUSTC_WORKSPACE_WRAPPER": "",
 		},
 		settings: fixed(object{
 			"cargo": object{"buildScripts": object{"enable": false}}, "procMacro": object{"enable": false}, "checkOnSave": false,
 			"workspace": object{"symbol": object{"search": object{"kind": "all_symbols"}}},
 		}),
-		unsafe: []string{"*rust-analyzer.toml", "*rust-project.json"}, reportsStatus: true,
+		unsafe: []string{"*rust-analyzer.toml", "*rust-project.json"}, loaded: `"quiescent":true`,
 	}, {
 		name: "c", command: "clangd", install: "apt install clangd (or brew install llvm)",
 		ids:       map[string]string{".c": "c", ".h": "cpp", ".cc": "cpp", ".cpp": "cpp", ".cxx": "cpp", ".hh": "cpp", ".hpp": "cpp"},
@@ -114,7 +117,7 @@ func withConfigured(configured map[string]config.LanguageServer) (all languages)
 func (l *language) configure(c config.LanguageServer) {
 	if c.Command != "" && filepath.Base(c.Command) != l.command {
 		// It is another program, with other habits.
-		l.args, l.install, l.inStep, l.reportsStatus, l.diagnose = nil, "", false, false, nil
+		l.args, l.install, l.inStep, l.loaded, l.diagnose = nil, "", false, "", nil
 	}
 	l.command = cmp.Or(c.Command, l.command)
 	if len(c.Args) > 0 {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -28,14 +27,14 @@ type launch struct {
 	path, program string
 }
 
-func (lang *language) prepare(ws *workspace.Workspace, o Options) (*launch, error) {
+func prepare(lang *language, ws *workspace.Workspace, o Options) (*launch, error) {
 	root, err := ws.Resolve(".")
 	if err != nil {
 		return nil, err
 	}
 	l := &launch{language: lang, Options: o, ws: ws, root: root.Real}
 	// Whoever can write a file in the workspace must not thereby choose a program.
-	dirs := slices.DeleteFunc(filepath.SplitList(cmp.Or(ws.Env["PATH"], os.Getenv("PATH"))), l.isProjects)
+	dirs := slices.DeleteFunc(filepath.SplitList(ws.Getenv("PATH")), l.isProjects)
 	l.path = strings.Join(dirs, ":")
 	if l.program = l.find(dirs); l.program != "" {
 		return l, nil
@@ -84,10 +83,11 @@ func (l *launch) key() string {
 func (l *launch) child(stderr io.Writer) confine.Command {
 	c := l.ws.Command(l.program, l.args...)
 	env := map[string]string{}
+	maps.Copy(env, l.defaults)
 	maps.Copy(env, c.Env)
 	maps.Copy(env, l.env)
 	env["PATH"], env["PWD"] = cmp.Or(l.path, "/usr/bin:/bin"), l.root
-	c.Env, c.Dir, c.Stderr = env, l.root, stderr
+	c.Env, c.Stderr = env, stderr
 	return c
 }
 

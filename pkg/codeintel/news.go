@@ -1,6 +1,7 @@
 package codeintel
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
@@ -13,16 +14,18 @@ import (
 )
 
 const (
-	maxTasks    = 10
-	loadingTask = "Loading the project"
-	// gopls shows a failure as a task that never ends.
-	failedTask = "Error loading"
+	messageError = 1
+	maxTasks     = 10
+	loadingTask  = "Loading the project"
+	// A failure is kept as a task that never ends, which is how gopls shows one.
+	failedTask = "Error"
 )
 
 // news is what a server has said unasked.
 type news struct {
 	log      io.Writer
 	settings any
+	loaded   string
 	// arrived is signalled when pulls, tasks or reports change.
 	arrived chan struct{}
 	// pulls says that the server gives diagnostics on request.
@@ -43,9 +46,9 @@ type report struct {
 	Diagnostics []diagnostic
 }
 
-func newNews(log io.Writer, settings any, loading bool) *news {
-	n := &news{log: log, settings: settings, arrived: make(chan struct{}, 1), tasks: map[string]string{}, reports: map[string]*report{}}
-	n.setTask("status", loadingTask, loading)
+func newNews(log io.Writer, settings any, loaded string) *news {
+	n := &news{log: log, settings: settings, loaded: loaded, arrived: make(chan struct{}, 1), tasks: map[string]string{}, reports: map[string]*report{}}
+	n.setTask("status", loadingTask, loaded != "")
 	return n
 }
 
@@ -54,6 +57,7 @@ func (n *news) handle(m message) any {
 	var p struct {
 		report
 		Message       string
+		Type          int
 		Quiescent     bool
 		Token         jsontext.Value
 		Value         struct{ Kind, Title, Message string }
@@ -63,9 +67,15 @@ func (n *news) handle(m message) any {
 	if decode(m.Params, &p) != nil {
 		return nil
 	}
+	if n.loaded != "" && bytes.Contains(m.Params, []byte(n.loaded)) {
+		n.setTask("status", loadingTask, false)
+	}
 	switch m.Method {
 	case "window/logMessage", "window/showMessage", "window/showMessageRequest":
 		fmt.Fprintf(n.log, "%.4000s\n", p.Message)
+		if m.Method == "window/showMessage" && p.Type == messageError || strings.Contains(p.Message, "workspace load failed") {
+			n.setTask("failure", failedTask+": "+p.Message, true)
+		}
 	case "$/progress":
 		if p.Value.Kind != "report" {
 			n.setTask(string(p.Token), strings.TrimSpace(p.Value.Title+" "+p.Value.Message), p.Value.Kind == "begin")

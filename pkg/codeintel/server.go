@@ -53,7 +53,7 @@ func start(ctx context.Context, l *launch, files snapshot) (s *server, err error
 		s.log.close()
 		return nil, fmt.Errorf("start %s: %w", l.command, err)
 	}
-	s.news = newNews(s.log, settings, l.reportsStatus)
+	s.news = newNews(s.log, settings, l.loaded)
 	s.conn = newConn(s.process.Stdout, s.process.Stdin, s.log, s.news.handle)
 	if err = s.initialize(ctx, l.root, settings); err == nil {
 		return s, nil

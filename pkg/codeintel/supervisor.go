@@ -30,7 +30,7 @@ type supervisor struct {
 func (s *supervisor) run(ctx context.Context, l *launch, use func(context.Context, *server) error) error {
 	for {
 		if wait := time.Until(s.retryAt); wait > 0 {
-			return fmt.Errorf("%w\nIt can be started again in %v.", s.failure, wait.Truncate(time.Second)+time.Second)
+			return fmt.Errorf("%w\n(it can be started again in %v)", s.failure, wait.Truncate(time.Second)+time.Second)
 		}
 		files, err := scan(ctx, l)
 		if err != nil {

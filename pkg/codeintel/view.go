@@ -39,12 +39,15 @@ func (v *view) answer(ctx context.Context, path string, q question) (string, err
 			text, err = q(ctx, v, d)
 		}
 	}
-	return text + v.caveats(), err
+	if err != nil {
+		return "", fmt.Errorf("%w%s", err, v.caveats())
+	}
+	return text + v.caveats(), nil
 }
 
 func (v *view) caveats() (text string) {
 	for _, task := range v.news.running() {
-		text += fmt.Sprintf("\n[This may be incomplete: the language server reports %.300q.]", task)
+		text += fmt.Sprintf("\n[This may be incomplete: the language server reports %.400q.]", task)
 	}
 	if v.files.partial {
 		text += "\n[The workspace is too large to check whole, so changes to other files may be missed.]"

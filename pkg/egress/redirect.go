@@ -37,8 +37,8 @@ func (p Policy) checkRedirect(next *http.Request, via []*http.Request) error {
 func sameHost(a, b *url.URL) bool { return hostOf(a) == hostOf(b) && unusualPort(a) == unusualPort(b) }
 
 func unusualPort(u *url.URL) string {
-	if port := u.Port(); !(u.Scheme == "http" && port == "80" || u.Scheme == "https" && port == "443") {
-		return port
+	if u.Scheme == "http" && u.Port() == "80" || u.Scheme == "https" && u.Port() == "443" {
+		return ""
 	}
-	return ""
+	return u.Port()
 }

@@ -33,6 +33,22 @@ func (p *pruner) prune(parent *html.Node, indent int) {
 			p.prune(n, p.visit(n, indent))
 		}
 	}
+	joinTexts(parent)
+}
+
+// joinTexts does in linear time what the converter would do in quadratic.
+func joinTexts(parent *html.Node) {
+	for n := range parent.ChildNodes() {
+		if n.Type != html.TextNode {
+			continue
+		}
+		texts := []string{n.Data}
+		for next := n.NextSibling; next != nil && next.Type == html.TextNode; next = n.NextSibling {
+			texts = append(texts, next.Data)
+			parent.RemoveChild(next)
+		}
+		n.Data = strings.Join(texts, "")
+	}
 }
 
 // visit returns the indent of n's children.
@@ -73,10 +89,10 @@ func (p *pruner) resolve(n *html.Node, key string) {
 
 func isClutter(n *html.Node) bool {
 	if n.Type != html.ElementNode {
-		return false
+		return n.Type == html.CommentNode
 	}
 	switch n.Data {
-	case "script", "style", "nav", "svg", "template", "dialog", "select":
+	case "script", "style", "nav", "svg", "template", "dialog", "select", "input", "textarea", "iframe", "noscript", "link", "meta":
 		return true
 	case "footer":
 		return n.Parent.Data == "body"
