@@ -182,3 +182,15 @@ func TestFailuresToStartAreExplained(t *testing.T) {
 		}
 	})
 }
+
+func TestOneFolderIsKeptAndWritesAreLimited(t *testing.T) {
+	inEachWorld(t, confining, func(w world) {
+		w.outside("mkdir -p user/.parley/agents/me user/.parley/agents/other; echo top-secret | tee user/.parley/agents/other/a > user/.parley/agents/me/key")
+		c := w.shell(`set -e; cd .parley/agents/me; cat ~/notes/a; echo b > sub/b; cp sub/b "$TMPDIR"; mv sub/b ~/notes/in; echo worked
+			cat key ../other/a ../../data/key || :; rm key || mkdir ../new || mv ../me ../moved || echo x > ~/notes/a || touch ~/new || exit 7`)
+		w.outside("mkdir user/.parley/agents/me/sub user/notes/in")
+		c.Keep, c.Private = w.path("user/link/agents/me"), append(c.Private, w.path("user/.parley/agents/me/key"))
+		c.Writable = []string{c.Keep, w.path("user/notes/in"), w.path("tmp")}
+		w.wants(c, "hello", "worked", "exit status 7")
+	})
+}
