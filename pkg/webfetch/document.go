@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"mime"
@@ -31,8 +30,7 @@ type document struct {
 
 func (d *document) result(ctx context.Context, args arguments) (*toolv1.Result, error) {
 	if image, ok := toolresult.NewImage(d.body); ok {
-		return &toolv1.Result{Json: fmt.Appendf(nil, `{"content":[{"type":"image","mimeType":%q,"data":%q}]}`,
-			image.GetMediaType(), base64.StdEncoding.EncodeToString(d.body))}, nil
+		return toolresult.Image(image), nil
 	}
 	text, err := d.text(ctx, args.Raw)
 	if err != nil {
