@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
@@ -23,12 +24,34 @@ func TestAFullDisk(t *testing.T) {
 		return
 	}
 	together(t, map[string]func(*testing.T){
-		"single": func(t *testing.T) { fullDisk(t, harness.Single) },
-		"split":  func(t *testing.T) { fullDisk(t, harness.Split) },
+		"single": func(t *testing.T) {
+			fullDisk(t, harness.Single, func(w *world, free func()) {
+				free()
+				w.healOrRestart()
+			})
+		},
+		"single, restarted while full": func(t *testing.T) {
+			fullDisk(t, harness.Single, func(w *world, free func()) {
+				w.Processes[harness.All].Kill()
+				if said := w.Launch(harness.All).Wait().Stderr; !strings.Contains(said, "space") {
+					t.Errorf("a start on a full disk does not say why it fails: %s", said)
+				}
+				free()
+				w.restart(harness.All)
+			})
+		},
+		// A NATS of its own meets the full disk, and takes nothing more until it restarts.
+		"split": func(t *testing.T) {
+			fullDisk(t, harness.Split, func(w *world, free func()) {
+				free()
+				w.Processes[harness.Bus].Kill()
+				w.restart(harness.Bus)
+			})
+		},
 	})
 }
 
-func fullDisk(t *testing.T, mode harness.Mode) {
+func fullDisk(t *testing.T, mode harness.Mode, mend func(w *world, free func())) {
 	disk := smallDisk(t)
 	stack := harness.New(t, mode)
 	stack.Home = filepath.Join(disk, "home")
@@ -39,14 +62,26 @@ func fullDisk(t *testing.T, mode harness.Mode) {
 	w.withTurnsUnderWay(func() { fill(t, filler) })
 
 	// A small message may still fit into the last page of a file.
-	w.requireRefusal([]string{"space", "disk"}, "ask", "--timeout", promptly.String(), strings.Repeat("refused ", 8<<10))
+	w.requireRefusal(strings.Repeat("refused ", 8<<10), "space", "disk")
 	var late *message
 	for late == nil || !isClosed(late.refused) {
 		late = w.send("late", w.plans.add("openai-responses", step{write}))
 		harness.Eventually(t, "a turn is accepted or refused", func() bool { return isClosed(late.accepted) || isClosed(late.refused) })
 	}
-	t.Logf("a door is told: %v", late.refusal)
-	w.must(os.Remove(filler))
+	t.Logf("a door is told: %s", rpc.Message(late.refusal))
+	mend(w, func() { w.must(os.Remove(filler)) })
+}
+
+// healOrRestart restarts the one process only if it asks for that, as it does
+// when a write was already on its way as the disk filled.
+func (w *world) healOrRestart() {
+	m := w.send("healed", w.plans.add("anthropic", step{write}))
+	harness.Eventually(w.t, "a turn is accepted or refused", func() bool { return isClosed(m.accepted) || isClosed(m.refused) })
+	if isClosed(m.refused) && strings.Contains(m.refusal.Error(), "restart Parley") {
+		w.t.Logf("restarting, because %s", rpc.Message(m.refusal))
+		w.Processes[harness.All].Kill()
+		w.restart(harness.All)
+	}
 }
 
 // smallDisk mounts a file system in memory.

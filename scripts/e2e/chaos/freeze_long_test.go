@@ -21,6 +21,7 @@ type freeze struct {
 }
 
 func TestAFrozenWorkerWakesAfterATakeover(t *testing.T) {
+	t.Parallel()
 	together(t, map[string]func(*testing.T){
 		"in the model call":  freeze{rpc.Runtime, modelAsked, ""}.test,
 		"before a tool call": freeze{rpc.Runtime, intentStored, rpc.Registry}.test,
@@ -29,6 +30,7 @@ func TestAFrozenWorkerWakesAfterATakeover(t *testing.T) {
 }
 
 func TestAFrozenGateWakesAfterATakeover(t *testing.T) {
+	t.Parallel()
 	together(t, map[string]func(*testing.T){
 		"as it starts a call": freeze{rpc.Registry, callStarted, ""}.test,
 		"before a tool call":  freeze{rpc.Registry, callAudited, rpc.MCPHost}.test,
@@ -36,21 +38,27 @@ func TestAFrozenGateWakesAfterATakeover(t *testing.T) {
 	})
 }
 
-func (f freeze) test(t *testing.T) {
-	w := newWorld(t, harness.Split)
-	defer w.check()
+// begin starts a turn, and returns once the replica is frozen in it.
+func (f freeze) begin(w *world, steps ...step) (*harness.Process, *message) {
 	stale := w.Processes[f.service]
 	if f.without != "" {
-		w.traps.once(t, modelAsked, w.Processes[f.without].Kill)
+		w.traps.once(w.t, modelAsked, w.Processes[f.without].Kill)
 	}
-	frozen := w.traps.once(t, f.at, func() {
+	frozen := w.traps.once(w.t, f.at, func() {
 		if f.without != "" {
 			time.Sleep(time.Second) // nothing shows that it has begun to wait
 		}
 		stale.Signal(syscall.SIGSTOP)
 	})
-	m := w.send("frozen", w.plans.add("anthropic", step{write}, step{write, gated}))
+	m := w.send("frozen", w.plans.add("anthropic", steps...))
 	frozen()
+	return stale, m
+}
+
+func (f freeze) test(t *testing.T) {
+	w := newWorld(t, harness.Split)
+	defer w.check()
+	stale, m := f.begin(w, step{write}, step{write, gated})
 	successor := w.replicate(f.service)
 	if f.without != "" {
 		w.replicate(f.without)
@@ -66,18 +74,21 @@ func (f freeze) test(t *testing.T) {
 	w.send("frozen", w.plans.add("anthropic", step{write}))
 }
 
-// A frozen host finds the call in its socket, long after the gate gave it up.
-func TestAFrozenHostWakesAfterItsCallWasRetried(t *testing.T) {
+func TestAWorkerWhoseTimeRanOutWhileFrozenCancelsNothing(t *testing.T) {
+	t.Parallel()
+	const limit = 7 * time.Second // well under the time that a worker waits for a gate
 	w := newWorld(t, harness.Split)
 	defer w.check()
-	stale := w.Processes[rpc.MCPHost]
-	w.traps.once(t, modelAsked, func() { stale.Signal(syscall.SIGSTOP) })
-	audited := w.traps.once(t, callAudited, func() {})
-	m := w.send("frozen", w.plans.add("anthropic", step{write, write, write, write, write, write, write, write}))
-	audited()
-	w.Launch(rpc.MCPHost)
-	await(t, m.finished, "the turn ends")
-	w.Processes[rpc.MCPHost].Kill()
+	w.limitTurns("anthropic", limit)
+	w.person.away.Store(true)
+	defer w.person.away.Store(false)
+	parked := w.traps.once(t, approvalWaiting, func() {})
+	stale, _ := freeze{rpc.Runtime, intentStored, rpc.Registry}.begin(w, step{gated})
+	timeUp := time.After(limit)
+	w.replicate(rpc.Registry)
+	w.replicate(rpc.Runtime)
+	parked()
+	<-timeUp
 	stale.Signal(syscall.SIGCONT)
-	w.send("frozen", w.plans.add("anthropic", step{write}))
+	time.Sleep(3 * time.Second) // a worker that does the right thing shows nothing
 }

@@ -19,12 +19,16 @@ func TestAFrozenBus(t *testing.T) {
 
 func TestAnOutageIsNotChargedToATurn(t *testing.T) {
 	t.Parallel()
-	const limit = 12 * time.Second
 	w := newWorld(t, harness.Split)
 	defer w.check()
-	w.writeAgent("gemini", fmt.Sprintf("limits: {turn_minutes: %g}", limit.Minutes()))
-	w.Must("status") // puts the file in force
+	const limit = 15 * time.Second
+	w.limitTurns("gemini", limit)
 	w.withTurnsUnderWay(w.Processes[harness.Bus].Kill)
 	time.Sleep(limit)
 	w.restart(harness.Bus)
+}
+
+func (w *world) limitTurns(agent string, limit time.Duration) {
+	w.writeAgent(agent, fmt.Sprintf("limits: {turn_minutes: %g}", limit.Minutes()))
+	w.Must("status") // puts the file in force
 }

@@ -36,18 +36,18 @@ func (w *world) withTurnsUnderWay(meanwhile func()) {
 	})
 }
 
-// requireRefusal runs a command that must fail soon, and name one of causes.
-func (w *world) requireRefusal(causes []string, args ...string) {
+// requireRefusal runs `parley ask`, which must fail soon and name one of causes.
+func (w *world) requireRefusal(text string, causes ...string) {
 	w.t.Helper()
 	began := time.Now()
-	result := w.Run(args...)
+	result := w.Run("ask", text)
 	took := time.Since(began).Round(time.Millisecond)
-	w.t.Logf("parley %s, after %s: %s", args[0], took, strings.TrimSpace(result.Stderr))
+	w.t.Logf("after %s: %s", took, strings.TrimSpace(result.Stderr))
 	if result.Code == 0 || took > promptly {
-		w.t.Errorf("parley %v exited with %d after %s, want a refusal within %s", args, result.Code, took, promptly)
+		w.t.Errorf("ask exited with %d after %s, want a refusal within %s", result.Code, took, promptly)
 	}
 	if !slices.ContainsFunc(causes, func(cause string) bool { return strings.Contains(result.Stderr, cause) }) {
-		w.t.Errorf("parley %v did not mention any of %q", args, causes)
+		w.t.Errorf("the refusal mentions none of %q", causes)
 	}
 }
 
@@ -71,8 +71,7 @@ func outage(t *testing.T, begin func(nats *harness.Process), end func(*world)) {
 	before := w.ledger.all()
 
 	late := w.send("late", w.plans.add("openai-responses", step{write}))
-	causes := []string{"NATS", "store"}
-	w.requireRefusal(causes, "ask", "refused")
+	w.requireRefusal("refused", "NATS", "store")
 	await(t, late.refused, "a new turn is refused")
 	t.Logf("a door is told: %s", rpc.Message(late.refusal))
 	if isClosed(late.accepted) {

@@ -14,7 +14,7 @@ import (
 // message is one turn as its sender sees it.
 type message struct {
 	*plan
-	// Each is closed once that is so. A message that fails is neither refused nor accepted.
+	// Each is closed once that is so.
 	refused, accepted, finished chan struct{}
 
 	// The first refusal, which may be read once refused is closed.
@@ -39,7 +39,7 @@ func (w *world) send(thread string, p *plan) *message {
 	w.crew.Go(func() {
 		defer close(m.finished)
 		for m.ended, m.err = follower.Run(w.ctx); status.Code(m.err) == codes.Unavailable; m.ended, m.err = follower.Run(w.ctx) {
-			if follower.Request.Again = true; m.refusal == nil {
+			if m.refusal == nil {
 				m.refusal = m.err
 				close(m.refused)
 			}
