@@ -108,8 +108,11 @@ func (r approvalRow) describe() string {
 	if len(r.Via) > 0 {
 		who += " on behalf of " + r.Principal
 	}
-	return fmt.Sprintf("%s  %s\nAgent %s, asked by %s, on thread %s, since %s\n%s\n%s\n",
-		r.ID, r.Tool, r.Agent, who, r.Thread, when(r.Created), indent(r.Arguments), next)
+	origin := fmt.Sprintf("Agent %s, asked by %s, on thread %s", r.Agent, who, r.Thread)
+	if r.Agent == "" {
+		origin = fmt.Sprintf("Called by %s (%s) with no agent", who, r.Principal)
+	}
+	return fmt.Sprintf("%s  %s\n%s, since %s\n%s\n%s\n", r.ID, r.Tool, origin, when(r.Created), indent(r.Arguments), next)
 }
 
 func (s *stack) decide(ctx context.Context, req *registryv1.DecideRequest) error {

@@ -77,7 +77,7 @@ func rulesCommand() *cobra.Command {
 			empty:   "There are no rules. `parley approvals approve ID --always` saves one.",
 			columns: []string{"ID", "AGENT", "CALLER", "TOOL", "ONLY IF", "EXPIRES"},
 			cells: func(r ruleRow) []string {
-				return []string{r.ID, r.Agent, r.Caller, r.Tool, r.conditions(), when(r.Expires)}
+				return []string{r.ID, cmp.Or(r.Agent, "-"), r.Caller, r.Tool, r.conditions(), when(r.Expires)}
 			},
 		}.print(rows, *asJSON)
 	})

@@ -28,6 +28,9 @@ type Progress struct {
 	Progress float64 `json:"progress"`
 	Total    float64 `json:"total"`
 	Message  string  `json:"message"`
+	// Log, for a Relay that asked, stands in place of the rest: it is the
+	// params of a notifications/message.
+	Log string `json:"-"`
 }
 
 // Outcome holds either a result or a question.

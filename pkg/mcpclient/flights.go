@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/parley-agents/parley/pkg/delivery"
 	"github.com/parley-agents/parley/pkg/mcpstdio"
 )
 
@@ -26,7 +27,7 @@ type exchange struct {
 	// The transport's own.
 	outgoing  *mcpstdio.Outgoing
 	abort     context.CancelFunc
-	delivery  delivery
+	delivery  delivery.Delivery
 	sessionID string // from the response to initialize
 
 	// Guarded by flights.mu.
@@ -130,7 +131,7 @@ func (f *flights) all() (open []*exchange) {
 func (f *flights) report(id int64, p Progress) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if x := f.open[id]; x != nil && x.wantsProgress {
+	if x := f.open[id]; x != nil && (x.wantsProgress || p.Log != "") {
 		x.updates = append(x.updates[max(0, len(x.updates)+1-maxEvents):], p)
 		x.signal()
 	}

@@ -34,6 +34,7 @@ func (s *Session) receive(from *source, data []byte) {
 		s.settle(from, &m, data)
 	case m.id == nil:
 		s.notified(&m)
+		s.relayLog(from.stream, &m)
 	case s.isEcho(&m):
 		s.log(data)
 	default:

@@ -29,7 +29,9 @@ type request struct {
 
 	person        string
 	wantsProgress bool
-	opened        func() // for subscriptions/listen: the server has acknowledged
+	wantsLog      bool
+	meta          jsontext.Value // in place of the terms' own, if they have one
+	opened        func()         // for subscriptions/listen: the server has acknowledged
 }
 
 // mayAsk reports whether the method is one of those that name their subject
@@ -54,7 +56,11 @@ func (x *exchange) marshal() []byte {
 	}
 	b = appendMembers(b, x.extra)
 	if x.wantsProgress || x.terms.stateless() {
-		b = appendMembers(append(appendName(b, "_meta"), '{'), x.terms.meta)
+		meta := x.terms.meta
+		if meta != nil && x.meta != nil {
+			meta = x.meta
+		}
+		b = appendMembers(append(appendName(b, "_meta"), '{'), meta)
 		if x.wantsProgress {
 			b = strconv.AppendInt(appendName(b, "progressToken"), x.id, 10)
 		}

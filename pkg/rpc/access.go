@@ -24,6 +24,7 @@ const (
 	Runtime  = "agent-runtime"
 	Registry = "tool-registry"
 	MCPHost  = "mcp-host"
+	Outbound = "a2a-outbound"
 	Auth     = "auth"
 	Vault    = "vault"
 	Audit    = "audit"
@@ -39,9 +40,11 @@ func anybody(c *callerv1.Caller) bool {
 	return c.GetKind() != callerv1.Kind_KIND_UNSPECIFIED && c.GetPrincipal() != ""
 }
 
-func atADoor(c *callerv1.Caller) bool {
-	return caller.IsAdmin(c) || anybody(c) && caller.IsOutside(c) && len(c.GetVia()) == 0
+func outsider(c *callerv1.Caller) bool {
+	return anybody(c) && caller.IsOutside(c) && len(c.GetVia()) == 0
 }
+
+func atADoor(c *callerv1.Caller) bool { return caller.IsAdmin(c) || outsider(c) }
 
 // grant lets the services in from call methods, for the callers that as admits.
 type grant struct {
@@ -66,6 +69,11 @@ var access = byMethod(
 	}},
 	grant{from: []string{Gateway}, as: atADoor, cli: Runtime, methods: []string{
 		runtimev1.RuntimeService_Ask_FullMethodName,
+	}},
+	grant{from: []string{Gateway}, as: outsider, methods: []string{
+		registryv1.RegistryService_ListRepublished_FullMethodName,
+		registryv1.RegistryService_Call_FullMethodName,
+		registryv1.RegistryService_Deliver_FullMethodName,
 	}},
 	grant{from: []string{Runtime}, as: anybody, methods: []string{
 		registryv1.RegistryService_ListTools_FullMethodName,
@@ -130,7 +138,7 @@ var access = byMethod(
 
 func byMethod(grants ...grant) map[string][]grant {
 	table := map[string][]grant{}
-	for _, g := range slices.Concat(grants, configGrants, auditGrants, mcphostGrants) {
+	for _, g := range slices.Concat(grants, configGrants, auditGrants, mcphostGrants, outboundGrants) {
 		for _, method := range g.methods {
 			table[method] = append(table[method], g)
 		}

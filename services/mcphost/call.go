@@ -15,7 +15,12 @@ import (
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
+var errUnconfigured = errors.New("it is no longer configured")
+
 func (p *provider) Call(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) error {
+	if req.GetRelay() != nil {
+		return p.relay(req, stream)
+	}
 	id := serverOf(req)
 	if id.name == "" {
 		return p.callBuiltIn(req, stream)
@@ -23,10 +28,18 @@ func (p *provider) Call(req *toolv1.CallRequest, stream toolv1.ToolProviderServi
 	var out mcpclient.Outcome
 	var err error
 	if s := p.fleet.current(id.project).find(id); s != nil {
-		out, err = s.call(stream.Context(), p.callOf(req, stream))
+		call := p.callOf(req, stream)
+		out, err = s.call(stream.Context(), call.Tool, func(ctx context.Context, session *mcpclient.Session) (mcpclient.Outcome, error) {
+			return session.Call(ctx, call)
+		})
 	} else {
-		err = mcpclient.NotSent(errors.New("it is no longer configured"))
+		err = mcpclient.NotSent(errUnconfigured)
 	}
+	return p.conclude(req, stream, out, err)
+}
+
+// conclude sends a server's outcome, or says whether the call may have run.
+func (p *provider) conclude(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer, out mcpclient.Outcome, err error) error {
 	switch {
 	case err == nil && out.Question != nil:
 		question := &toolv1.Question{Request: p.mask.JSON(out.Question.Request), State: p.mask.JSON(out.Question.State)}
@@ -34,7 +47,7 @@ func (p *provider) Call(req *toolv1.CallRequest, stream toolv1.ToolProviderServi
 	case err == nil:
 		return sendResult(stream, &toolv1.Result{Json: p.mask.JSON(out.Result), IsError: out.IsError})
 	}
-	text := clean(p.mask, fmt.Sprintf("MCP server %s: %s", id.name, message(err)))
+	text := clean(p.mask, fmt.Sprintf("MCP server %s: %s", req.GetRef().GetServer(), message(err)))
 	switch {
 	case answered(err):
 		return sendResult(stream, toolresult.Errorf("%s", text))
@@ -53,11 +66,7 @@ func sendResult(stream toolv1.ToolProviderService_CallServer, result *toolv1.Res
 }
 
 func (p *provider) callOf(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) mcpclient.Call {
-	call := mcpclient.Call{Tool: req.GetRef().GetTool(), Arguments: req.GetArguments(), Progress: func(step mcpclient.Progress) {
-		progress := &toolv1.Progress{Progress: step.Progress, Total: step.Total, Message: clean(p.mask, step.Message)}
-		// A caller that has gone ends the call through its context.
-		_ = stream.Send(&toolv1.CallResponse{Event: &toolv1.CallResponse_Progress{Progress: progress}})
-	}}
+	call := mcpclient.Call{Tool: req.GetRef().GetTool(), Arguments: req.GetArguments(), Progress: p.reporter(stream)}
 	if req.GetAttended() {
 		call.Person = req.GetCaller().GetPrincipal()
 	}
@@ -67,15 +76,26 @@ func (p *provider) callOf(req *toolv1.CallRequest, stream toolv1.ToolProviderSer
 	return call
 }
 
+func (p *provider) reporter(stream toolv1.ToolProviderService_CallServer) func(mcpclient.Progress) {
+	return func(step mcpclient.Progress) {
+		progress := &toolv1.Progress{Progress: step.Progress, Total: step.Total, Message: clean(p.mask, step.Message), Log: p.mask.JSON([]byte(step.Log))}
+		// A caller that has gone ends the call through its context.
+		_ = stream.Send(&toolv1.CallResponse{Event: &toolv1.CallResponse_Progress{Progress: progress}})
+	}
+}
+
+// sender makes one request on a session.
+type sender func(context.Context, *mcpclient.Session) (mcpclient.Outcome, error)
+
 // call refuses a tool that passed the gate as a read, on a remembered list,
 // and that the server no longer calls one now that it has started.
-func (s *server) call(ctx context.Context, call mcpclient.Call) (out mcpclient.Outcome, err error) {
+func (s *server) call(ctx context.Context, tool string, send sender) (out mcpclient.Outcome, err error) {
 	listed := s.current().offer
 	err = s.use(ctx, func(ctx context.Context, st *status) (err error) {
-		if st.offer.digest != listed.digest && listed.reads(call.Tool) && !st.offer.reads(call.Tool) {
+		if st.offer.digest != listed.digest && listed.reads(tool) && !st.offer.reads(tool) {
 			return mcpclient.NotSent(errors.New("the tool was changed or removed while the server started; call it again"))
 		}
-		out, err = st.link.session.Call(ctx, call)
+		out, err = send(ctx, st.link.session)
 		return err
 	})
 	if wantsLogin(err) {

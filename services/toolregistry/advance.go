@@ -32,6 +32,8 @@ func (g *gate) advance(ctx context.Context, row recordRow, out answers) (err err
 			row, err = g.resume(ctx, row, out)
 		case call.GetState() == started:
 			row, err = g.watch(ctx, row)
+		case call.GetRelay() != nil:
+			row, err = g.hold(ctx, row, out)
 		default:
 			return out.wait(call)
 		}
@@ -112,9 +114,7 @@ func (g *gate) CancelCall(ctx context.Context, req *registryv1.CancelCallRequest
 		} else if call.GetAttempts() > 0 {
 			text += " It had started, and may have taken effect."
 		}
-		next := finished(call, toolresult.Errorf("%s", text))
-		next.Awaited = false
-		return next
+		return finished(call, toolresult.Errorf("%s", text))
 	})
 	if err != nil {
 		return nil, err

@@ -19,6 +19,9 @@ const maxArguments = 16 << 20
 // It unwraps call_tool, so that everything after sees the real tool.
 func newCall(req *registryv1.CallRequest) (*registryv1.Record, error) {
 	call := &registryv1.Record{Id: req.GetId(), Caller: req.GetCaller(), Origin: req.GetOrigin(), Name: req.GetName()}
+	if call.Relay = req.GetRelay(); call.Relay != nil {
+		return call, takeRelayed(call, req.GetArguments())
+	}
 	arguments, err := checkArguments(req.GetArguments())
 	if err != nil || call.Name != callToolName {
 		call.Arguments = arguments

@@ -26,6 +26,15 @@ type tool struct {
 	// change is the diff from the accepted definition, if there is one.
 	change        string
 	schemaChanged bool
+	// library is set if it stands for a relay's request for resources or prompts.
+	library *libraryMethod
+}
+
+func (t *tool) reads() bool { return t.effect == toolv1.Effect_EFFECT_READ }
+
+// describe binds a call to t as it now is.
+func (t *tool) describe(call *registryv1.Record) {
+	call.Ref, call.Effect, call.Definition, call.Repeatable = t.ref, t.effect, t.digest, t.reads() || t.spec.GetDeduplicates()
 }
 
 // matches tries the plain name too, so that a rule in a file outlives the

@@ -33,6 +33,9 @@ func (in *inbox) Decide(ctx context.Context, req *registryv1.DecideRequest) (*re
 	if err != nil {
 		return nil, err
 	}
+	if next.GetRelay() != nil && next.GetState() == approved { // it starts only when its caller is there
+		next.Expires = in.gate.records.deadline()
+	}
 	rule, err := in.ruleFor(ctx, row.Value, req)
 	if err != nil {
 		return nil, err

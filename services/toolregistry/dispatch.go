@@ -35,7 +35,7 @@ func providerRequest(call *registryv1.Record) *toolv1.CallRequest {
 	return &toolv1.CallRequest{
 		Caller: call.GetCaller(), Id: call.GetId(), Origin: call.GetOrigin(), Ref: call.GetRef(), Arguments: call.GetArguments(),
 		Attended: call.GetId() != "" && call.GetCaller().GetKind() == callerv1.Kind_KIND_PERSON,
-		Answer:   call.GetAnswer(), Again: call.GetAttempts() > 1,
+		Answer:   call.GetAnswer(), Again: call.GetAttempts() > 1, Relay: call.GetRelay(),
 	}
 }
 
@@ -62,11 +62,13 @@ func (g *gate) dispatch(ctx context.Context, call *registryv1.Record, out answer
 		case status.Code(err) == codes.Unavailable && call.GetRepeatable():
 			return outcome{away: err}
 		case status.Code(err) == codes.FailedPrecondition:
-			return outcome{result: refusal{rpc.Message(err)}.result()}
+			return outcome{result: refusal{reason: explain(call, err)}.result()}
 		case err != nil:
 			return outcome{lost: err}
 		case resp.GetProgress() != nil:
 			out.progress(resp.GetProgress())
+		case resp.GetQuestion() != nil && call.GetRelay() != nil:
+			return g.passOn(ctx, call, resp.GetQuestion())
 		default:
 			return outcome{result: resp.GetResult(), question: resp.GetQuestion(), pending: resp.GetPending() != nil}
 		}
@@ -98,26 +100,36 @@ func (g *gate) runUnrecorded(ctx context.Context, call *registryv1.Record, out a
 
 func lostResult(call *registryv1.Record, cause error) *toolv1.Result {
 	if call.GetEffect() == toolv1.Effect_EFFECT_READ {
-		return toolresult.Errorf("The call failed: %s", rpc.Message(cause))
+		return toolresult.Errorf("The call failed: %s", explain(call, cause))
 	}
-	return toolresult.Errorf("The outcome is unknown: the call may or may not have taken effect, and was not sent again. %s", rpc.Message(cause))
+	return toolresult.Errorf("The outcome is unknown: the call may or may not have taken effect, and was not sent again. %s", explain(call, cause))
+}
+
+// explain keeps a failure's cause, which may name commands and paths, from a relay's caller.
+func explain(call *registryv1.Record, cause error) string {
+	if call.GetRelay() != nil {
+		return "the server is unavailable or did not answer"
+	}
+	return rpc.Message(cause)
 }
 
 // runRecorded makes a call if it wins the move to started. From then on the
 // call outlives its caller, and its outcome is saved before anyone is told.
 func (g *gate) runRecorded(caller context.Context, from recordRow, call *registryv1.Record, out answers) (recordRow, error) {
-	flight, err := g.flights.begin(call.GetId())
+	flight, err := g.flights.begin()
 	if err != nil {
 		return from, err
 	}
 	defer flight.end()
 	call = moved(call, started)
-	call.Gate, call.Attempts, call.Reason = g.flights.gate, call.GetAttempts()+1, ""
+	call.Gate, call.Attempts, call.Reason = flight.name, call.GetAttempts()+1, ""
 	began := time.Now()
 	row, err := g.records.swap(flight.saving, from, call)
 	if errors.Is(err, bus.ErrConflict) {
 		return g.records.table.Get(caller, call.GetId())
 	} else if err != nil {
+		// The move may have landed all the same, and the call is certainly not made.
+		_, _ = g.settle(flight.saving, call, g.after(call, outcome{unsent: err}))
 		return from, err
 	}
 
@@ -170,18 +182,20 @@ func (g *gate) after(call *registryv1.Record, o outcome) (next *registryv1.Recor
 	return next
 }
 
-// save stores the outcome of the attempt at row, however long that takes. It
-// also settles an attempt that others took for lost, unless a person already has.
+// save stores the outcome of the attempt at row.
 func (g *gate) save(ctx context.Context, row recordRow, next *registryv1.Record) (recordRow, error) {
-	attempt := row.Value
-	now, err := g.records.swap(ctx, row, next)
-	if err == nil {
+	if now, err := g.records.swap(ctx, row, next); err == nil {
 		return now, nil
 	}
+	return g.settle(ctx, row.Value, next)
+}
+
+// settle stores an attempt's outcome however long that takes, even if others took
+// the attempt for lost, unless a person or another attempt has moved it on.
+func (g *gate) settle(ctx context.Context, attempt, next *registryv1.Record) (now recordRow, err error) {
 	err = g.bus.Persist(ctx, "save a call's outcome", func() (err error) {
-		_, now, err = g.records.update(ctx, row.Key, func(call *registryv1.Record) *registryv1.Record {
-			same := call.GetGate() == attempt.GetGate() && call.GetAttempts() == attempt.GetAttempts()
-			if !same || call.GetState() != started && (call.GetState() != unknown || next.GetState() == unknown) {
+		_, now, err = g.records.update(ctx, attempt.GetId(), func(call *registryv1.Record) *registryv1.Record {
+			if call.GetGate() != attempt.GetGate() || call.GetState() != started && (call.GetState() != unknown || next.GetState() == unknown) {
 				return nil
 			}
 			next.Awaited = next.GetAwaited() || call.GetAwaited()

@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,18 +34,20 @@ type flights struct {
 	all  sync.WaitGroup
 
 	mu              sync.Mutex
-	byID            map[string][]*flight
+	byName          map[string]*flight
 	calling, saving context.Context // nil unless the gate is running
 }
 
 // flight is one attempt. Stopping it ends calling, and leaves saving.
 type flight struct {
+	// name is the gate's id and one of the flight's own, joined by a dot.
+	name            string
 	calling, saving context.Context
 	stop, end       func()
 }
 
 func newFlights(conn *bus.Conn) *flights {
-	return &flights{gate: rand.Text(), bus: conn, byID: map[string][]*flight{}}
+	return &flights{gate: rand.Text(), bus: conn, byName: map[string]*flight{}}
 }
 
 // start admits flights until the returned function is called, which drains them.
@@ -64,55 +66,58 @@ func (f *flights) start(ctx context.Context) (drain func(), err error) {
 		defer time.AfterFunc(drainFor+saveFor, stopSaving).Stop()
 		f.all.Wait()
 	}
-	return drain, f.bus.Subscribe(saving, bus.GateSubject(f.gate, "*"), f.answer)
+	return drain, f.bus.Subscribe(saving, bus.GateSubject(f.gate, ">"), f.answer)
 }
 
-func (f *flights) begin(id string) (*flight, error) {
+func (f *flights) begin() (*flight, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.calling == nil {
 		return nil, status.Error(codes.Unavailable, "the gate is stopping")
 	}
 	calling, stop := context.WithCancel(f.calling)
-	fl := &flight{calling: calling, saving: f.saving, stop: stop}
+	fl := &flight{name: f.gate + "." + rand.Text(), calling: calling, saving: f.saving, stop: stop}
 	fl.end = func() {
 		defer f.all.Done()
 		stop()
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if f.byID[id] = slices.DeleteFunc(f.byID[id], func(other *flight) bool { return other == fl }); len(f.byID[id]) == 0 {
-			delete(f.byID, id)
-		}
+		delete(f.byName, fl.name)
 	}
 	f.all.Add(1)
-	f.byID[id] = append(f.byID[id], fl)
+	f.byName[fl.name] = fl
 	return fl, nil
 }
 
-// answer echoes the id of a call that this gate runs, and is blank otherwise.
-func (f *flights) answer(msg *nats.Msg) {
+func (f *flights) find(name string) *flight {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	var reply []byte
-	for _, fl := range f.byID[string(msg.Data)] {
-		if reply = msg.Data; msg.Subject == bus.GateSubject(f.gate, "stop") {
-			fl.stop()
-		}
+	return f.byName[name]
+}
+
+// answer echoes the name of a flight of this gate, and is blank otherwise.
+func (f *flights) answer(msg *nats.Msg) {
+	switch fl := f.find(string(msg.Data)); {
+	case fl == nil:
+		_ = msg.Respond(nil) // a stop wants no reply
+	case msg.Subject == bus.GateSubject(fl.name, "stop"):
+		fl.stop()
+	default:
+		_ = msg.Respond(msg.Data)
 	}
-	_ = msg.Respond(reply) // a stop wants no reply
 }
 
 // running asks the gate that started a call whether it still runs it. Silence
-// counts as no only if NATS itself keeps answering.
+// counts as no only if NATS itself keeps answering, and so does absence, since
+// gates come back from a restart of NATS one by one.
 func (f *flights) running(ctx context.Context, call *registryv1.Record) (bool, error) {
-	if call.GetGate() == f.gate {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		return len(f.byID[call.GetId()]) > 0, nil
+	name := call.GetGate()
+	if strings.HasPrefix(name, f.gate) {
+		return f.find(name) != nil, nil
 	}
 	for range silentAsks {
-		if running, err := f.ask(ctx, call); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
-			return running, err
+		if running, answered := f.ask(ctx, name); answered || ctx.Err() != nil {
+			return running, ctx.Err()
 		}
 		if err := f.bus.NATS.FlushTimeout(answerWithin / silentAsks); err != nil {
 			return false, fmt.Errorf("%w: %w", bus.ErrUnavailable, err)
@@ -121,22 +126,19 @@ func (f *flights) running(ctx context.Context, call *registryv1.Record) (bool, e
 	return false, nil
 }
 
-func (f *flights) ask(ctx context.Context, call *registryv1.Record) (bool, error) {
+func (f *flights) ask(ctx context.Context, name string) (running, answered bool) {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin/silentAsks)
 	defer cancel()
-	switch reply, err := f.bus.NATS.RequestWithContext(ctx, bus.GateSubject(call.GetGate(), "running"), []byte(call.GetId())); {
-	case err == nil:
-		return len(reply.Data) > 0, nil
-	case errors.Is(err, nats.ErrNoResponders):
-		return false, nil
-	default:
-		return false, fmt.Errorf("%w: ask a gate about its call: %w", bus.ErrUnavailable, err)
+	reply, err := f.bus.NATS.RequestWithContext(ctx, bus.GateSubject(name, "running"), []byte(name))
+	if errors.Is(err, nats.ErrNoResponders) && !f.bus.Settled(answerWithin) {
+		<-ctx.Done()
 	}
+	return err == nil && len(reply.Data) > 0, err == nil
 }
 
 // stop tells the gate that started a call, if any did, to end it.
 func (f *flights) stop(call *registryv1.Record) {
 	if call.GetState() == started {
-		_ = f.bus.NATS.Publish(bus.GateSubject(call.GetGate(), "stop"), []byte(call.GetId())) // the call's time limit remains
+		_ = f.bus.NATS.Publish(bus.GateSubject(call.GetGate(), "stop"), []byte(call.GetGate())) // the call's time limit remains
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -36,6 +37,8 @@ type gate struct {
 	rules     *rules
 	records   *records
 	flights   *flights
+	claims    *bus.Table[registryv1.Claim, *registryv1.Claim]
+	tickets   *bus.Table[registryv1.Ticket, *registryv1.Ticket]
 }
 
 func newGate(deps service.Deps, providers providers) *gate {
@@ -47,11 +50,17 @@ func newGate(deps service.Deps, providers providers) *gate {
 		rules:    &rules{table: bus.NewTable[registryv1.Rule](deps.Bus, "rules")},
 		records:  &records{table: bus.NewTable[registryv1.Record](deps.Bus, bus.CallsTable), bus: deps.Bus, audit: deps.Audit, config: deps.Config},
 		flights:  newFlights(deps.Bus),
+		claims:   bus.NewTable[registryv1.Claim](deps.Bus, "claims"),
+		tickets:  newTickets(deps.Bus),
 	}
 }
 
 // refusal is the gate's no. It reaches the caller as the call's result.
-type refusal struct{ reason string }
+type refusal struct {
+	reason string
+	// missing means that the caller reaches no such tool.
+	missing bool
+}
 
 func (r refusal) Error() string { return r.reason }
 
@@ -59,10 +68,16 @@ func (r refusal) result() *toolv1.Result {
 	return toolresult.Errorf("The call was not made: %s.", r.reason)
 }
 
-func refusef(format string, args ...any) error { return refusal{fmt.Sprintf(format, args...)} }
+func refusef(format string, args ...any) error { return refusal{reason: fmt.Sprintf(format, args...)} }
 
 func (g *gate) Call(req *registryv1.CallRequest, stream registryv1.RegistryService_CallServer) error {
 	ctx, out := stream.Context(), answers{stream}
+	if rpc.Peer(ctx) == rpc.Gateway && caller.IsOutside(req.GetCaller()) {
+		return g.relay(ctx, req, out)
+	}
+	if req.GetRelay() != nil {
+		return status.Error(codes.InvalidArgument, "only an outside caller's own call is a relay")
+	}
 	if fromTurn := rpc.Peer(ctx) == rpc.Runtime; fromTurn != (req.GetId() != "") || fromTurn != (req.GetOrigin().GetAgent() != "") {
 		return status.Error(codes.InvalidArgument, "a turn's call has an id and an agent, and a person's own call has neither")
 	}
@@ -77,7 +92,7 @@ func (g *gate) Call(req *registryv1.CallRequest, stream registryv1.RegistryServi
 	}
 	call, err := newCall(req)
 	if err != nil {
-		err = refusal{err.Error()}
+		err = refusal{reason: err.Error()}
 	} else {
 		err = g.admit(ctx, call, out)
 	}
@@ -103,13 +118,12 @@ func (g *gate) admit(ctx context.Context, call *registryv1.Record, out answers) 
 	if err != nil {
 		return err
 	}
-	read := t.effect == toolv1.Effect_EFFECT_READ
-	call.Ref, call.Effect, call.Definition, call.Repeatable = t.ref, t.effect, t.digest, read || t.spec.GetDeduplicates()
+	t.describe(call)
 	var row recordRow
 	switch {
 	case ask:
 		row, err = g.records.put(ctx, recordRow{}, g.records.awaiting(call, waiting))
-	case read || call.GetId() == "":
+	case t.reads() || call.GetId() == "":
 		return g.runUnrecorded(ctx, call, out)
 	default:
 		row, err = g.runRecorded(ctx, recordRow{}, call, out)
@@ -126,15 +140,18 @@ func (g *gate) check(ctx context.Context, call *registryv1.Record) (t *tool, ask
 	if t, err = g.find(ctx, call); err != nil {
 		return nil, false, err
 	}
-	if call.GetId() == "" {
+	if call.GetId() == "" && call.GetRelay() == nil {
 		if !caller.IsAdmin(call.GetCaller()) {
 			return nil, false, refusef("only an administrator calls tools directly")
 		}
 		return t, false, nil
 	}
-	p, ok := policyFor(g.config.Current(), call.GetCaller(), call.GetOrigin().GetAgent())
+	p, ok := policyOf(g.config.Current(), call)
 	if !ok || !p.reaches(t) {
 		return nil, false, noSuchTool(call)
+	}
+	if t.library != nil {
+		call.Relay.Servers = p.servers
 	}
 	switch asks := p.asks(t); {
 	case asks == askNever || call.GetApprovedBy() != "":
@@ -144,18 +161,21 @@ func (g *gate) check(ctx context.Context, call *registryv1.Record) (t *tool, ask
 	}
 	rule, err := g.rules.covering(ctx, call, t)
 	if rule != nil {
-		call.ApprovedBy = "rule:" + rule.GetId()
+		call.ApprovedBy = byRule + rule.GetId()
 	}
 	return t, rule == nil, err
 }
 
 // noSuchTool reads the same whether the tool is missing or out of reach.
 func noSuchTool(call *registryv1.Record) error {
-	return refusef("no tool named %.100q is available", call.GetName())
+	return refusal{reason: fmt.Sprintf("no tool named %.100q is available", call.GetName()), missing: true}
 }
 
 // find looks a tool up by its identity once that is known, and by name until then.
 func (g *gate) find(ctx context.Context, call *registryv1.Record) (*tool, error) {
+	if relay := call.GetRelay(); relay != nil && relay.GetMethod() != methodCall {
+		return libraryTool(call)
+	}
 	pick := func(c *catalog) *tool {
 		if call.GetRef() != nil {
 			return c.byRef[keyOf(call.GetRef())]
@@ -211,6 +231,9 @@ func (g *gate) auditCall(ctx context.Context, call *registryv1.Record) error {
 	record := trail("tool.call", call)
 	if record.Arguments = call.GetArguments(); call.GetApprovedBy() != "" {
 		record.Detail = "approved by " + call.GetApprovedBy()
+	}
+	if responses := call.GetRelay().GetResponses(); len(responses) > 0 {
+		record.Detail = strings.TrimPrefix(record.Detail+"; with the input "+string(responses), "; ")
 	}
 	return g.audit.Write(ctx, record)
 }

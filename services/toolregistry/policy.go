@@ -7,15 +7,43 @@ import (
 	"github.com/parley-agents/parley/pkg/caller"
 	"github.com/parley-agents/parley/pkg/config"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 )
 
-// policy is what the configuration lets one agent do for one caller.
+// policy is what the configuration lets one agent do for one caller or, with no
+// agent, what an outside caller may do with the re-published servers.
 type policy struct {
 	name    string
 	agent   *config.Agent
 	outside bool
 	profile config.Profile
+	rules   map[string]config.ToolRule
+	servers []string
+}
+
+func policyOf(cfg *config.Config, call *registryv1.Record) (policy, bool) {
+	if call.GetRelay() != nil {
+		return relayPolicy(cfg, call.GetCaller()), true
+	}
+	return policyFor(cfg, call.GetCaller(), call.GetOrigin().GetAgent())
+}
+
+func relayPolicy(cfg *config.Config, who *callerv1.Caller) policy {
+	security := cfg.Deployment.ExternalAccess.Security
+	p := policy{outside: true, profile: config.Supervised, rules: security.Tools, servers: cfg.Republished(who.GetDoor(), who.GetReach().GetServers())}
+	if security.Profile == config.LockedDown {
+		p.profile = config.LockedDown
+	}
+	return p
+}
+
+// file names the place of the policy's own rules.
+func (p policy) file() string {
+	if p.agent == nil {
+		return "external_access.security in config.yaml"
+	}
+	return "the file of agent " + p.name
 }
 
 // policyFor reports false if the agent is gone, or closed to this caller.
@@ -24,7 +52,7 @@ func policyFor(cfg *config.Config, who *callerv1.Caller, name string) (policy, b
 	if agent == nil {
 		return policy{}, false
 	}
-	p := policy{name: name, agent: agent, outside: caller.IsOutside(who), profile: agent.Security.Profile}
+	p := policy{name: name, agent: agent, outside: caller.IsOutside(who), profile: agent.Security.Profile, rules: agent.Security.Tools}
 	if !p.outside {
 		return p, true
 	}
@@ -41,6 +69,9 @@ func policyFor(cfg *config.Config, who *callerv1.Caller, name string) (policy, b
 
 // reaches reports whether the agent has t at all.
 func (p policy) reaches(t *tool) bool {
+	if p.agent == nil {
+		return t.library != nil && len(p.servers) > 0 || t.ref.GetServer() != "" && t.ref.GetProject() == "" && slices.Contains(p.servers, t.ref.GetServer())
+	}
 	only := t.spec.GetAgents()
 	return (len(only) == 0 || slices.Contains(only, p.name)) &&
 		(t.effect != toolv1.Effect_EFFECT_ADMIN || p.agent.AdminTools) &&
@@ -63,6 +94,9 @@ const (
 )
 
 func (p policy) asks(t *tool) asking {
+	if t.library != nil && t.library.browses {
+		return askNever
+	}
 	if rule, ok := p.fileRule(t); ok {
 		return rule
 	}
@@ -79,7 +113,7 @@ func (p policy) asks(t *tool) asking {
 // glob. Of two that are as specific, the one that asks wins.
 func (p policy) fileRule(t *tool) (result asking, found bool) {
 	best := 0
-	for glob, rule := range p.agent.Security.Tools {
+	for glob, rule := range p.rules {
 		if !t.matches([]string{glob}) {
 			continue
 		}

@@ -44,7 +44,7 @@ func needsPerson(call *registryv1.Record) bool {
 }
 
 func hasExpired(call *registryv1.Record) bool {
-	return needsPerson(call) && call.GetExpires() != nil && time.Now().After(call.GetExpires().AsTime())
+	return call.GetExpires() != nil && time.Now().After(call.GetExpires().AsTime())
 }
 
 // records stores call records, and reports what enters and leaves the inbox.
@@ -78,10 +78,14 @@ func finished(call *registryv1.Record, result *toolv1.Result) *registryv1.Record
 func (r *records) awaiting(call *registryv1.Record, state registryv1.State) *registryv1.Record {
 	next := moved(call, state)
 	if next.Awaited = true; state == waiting || state == asked {
-		hours := r.config.Current().Deployment.Approvals.ExpireHours
-		next.Expires = timestamppb.New(time.Now().Add(time.Duration(hours * float64(time.Hour))))
+		next.Expires = r.deadline()
 	}
 	return next
+}
+
+func (r *records) deadline() *timestamppb.Timestamp {
+	hours := r.config.Current().Deployment.Approvals.ExpireHours
+	return timestamppb.New(time.Now().Add(time.Duration(hours * float64(time.Hour))))
 }
 
 // swap replaces the record at from. It returns bus.ErrConflict if that has moved.
@@ -132,6 +136,9 @@ func (r *records) update(ctx context.Context, id string, change func(*registryv1
 // expire ends a wait that has run out, which counts as a refusal.
 func (r *records) expire(ctx context.Context, row recordRow) (recordRow, error) {
 	next := finished(row.Value, toolresult.Errorf("The call was refused: nobody decided before the request expired."))
+	if row.Value.GetState() == approved {
+		next.Result = toolresult.Errorf("The call was not made: its approval expired before the caller came back.")
+	}
 	now, err := r.put(ctx, row, next)
 	if now.Value == next {
 		record := trail("approval.decided", next)

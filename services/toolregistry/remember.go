@@ -30,10 +30,10 @@ func (in *inbox) ruleFor(ctx context.Context, call *registryv1.Record, req *regi
 	if req.GetDecision() != registryv1.Decision_DECISION_APPROVE {
 		return nil, status.Error(codes.InvalidArgument, "only an approval can be remembered")
 	}
-	p, ok := policyFor(in.deps.Config.Current(), call.GetCaller(), call.GetOrigin().GetAgent())
+	p, ok := policyOf(in.deps.Config.Current(), call)
 	if t, err := in.gate.find(ctx, call); err == nil && ok && p.asks(t) == askAlways {
 		return nil, status.Errorf(codes.FailedPrecondition,
-			`the file of agent %s says approval: "always" for %s, which no saved rule overrides; approve it once, or change the file`, p.name, t.name)
+			`%s says approval: "always" for %s, which no saved rule overrides; approve it once, or change the file`, p.file(), t.name)
 	}
 	rule := &registryv1.Rule{
 		Id: strings.ToLower(rand.Text()[:ruleIDLength]), Agent: call.GetOrigin().GetAgent(), Audience: audience(call.GetCaller()),
@@ -47,6 +47,9 @@ func (in *inbox) ruleFor(ctx context.Context, call *registryv1.Record, req *regi
 
 func narrow(rule *registryv1.Rule, call *registryv1.Record, remember *registryv1.Remember) error {
 	if remember.GetThisThread() {
+		if call.GetRelay() != nil {
+			return status.Error(codes.InvalidArgument, "a re-published call belongs to no thread")
+		}
 		rule.ThreadKey, rule.Thread = call.GetOrigin().GetThreadKey(), call.GetOrigin().GetThread()
 	}
 	if remember.GetTtl() != nil {

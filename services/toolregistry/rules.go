@@ -19,6 +19,9 @@ import (
 	"github.com/parley-agents/parley/pkg/shellcmd"
 )
 
+// byRule begins the approver of a call that a rule allowed.
+const byRule = "rule:"
+
 // rules is the remembered approvals. They are read when a call would otherwise
 // wait, so forgetting one holds at once on every replica.
 type rules struct {

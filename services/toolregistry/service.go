@@ -49,7 +49,7 @@ func New(deps service.Deps) *Service {
 // Run serves until ctx ends, then gives the calls in flight a moment to finish.
 func (s *Service) Run(ctx context.Context) error {
 	g := s.gate
-	if err := errors.Join(g.records.table.Ensure(ctx), g.rules.table.Ensure(ctx), g.catalogs.pins.table.Ensure(ctx)); err != nil {
+	if err := errors.Join(g.records.table.Ensure(ctx), g.rules.table.Ensure(ctx), g.catalogs.pins.table.Ensure(ctx), g.claims.Ensure(ctx), g.tickets.Ensure(ctx)); err != nil {
 		return err
 	}
 	if err := s.inbox.open(); err != nil {

@@ -97,7 +97,11 @@ func newNotice(call *registryv1.Record) notice {
 	if call.GetExpires() != nil {
 		n.Expires = call.GetExpires().AsTime()
 	}
-	n.Text = fmt.Sprintf("Agent %s waits for a person (%s): %s. See `parley approvals list`.", n.Agent, n.Kind, n.Tool)
+	who := "Agent " + n.Agent
+	if call.GetRelay() != nil {
+		who = "An outside caller"
+	}
+	n.Text = fmt.Sprintf("%s waits for a person (%s): %s. See `parley approvals list`.", who, n.Kind, n.Tool)
 	return n
 }
 

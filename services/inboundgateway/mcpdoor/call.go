@@ -9,7 +9,7 @@ import (
 	"github.com/parley-agents/parley/services/inboundgateway/door"
 )
 
-func (d *Door) call(x *exchange) {
+func (d *Door) call(x *exchange, servers []string) {
 	cfg, name := d.porch.Config.Current(), x.call.Params.Name
 	switch agent, asks := strings.CutPrefix(name, askPrefix); {
 	case name == listAgentsTool:
@@ -19,8 +19,13 @@ func (d *Door) call(x *exchange) {
 		x.answer(result)
 	case asks && door.Reaches(cfg, x.Caller, agent):
 		d.ask(x, agent)
+	case len(servers) > 0 && !asks:
+		d.relay(x, servers)
 	default:
-		x.respond(rpcResponse{Version: "2.0", ID: x.call.ID,
-			Error: rpcErrorf(jsonrpc.CodeInvalidParams, "unknown tool %.100q; tools/list names the ones that you can use", name)})
+		x.reject(unknownTool(name))
 	}
+}
+
+func unknownTool(name string) *rpcError {
+	return rpcErrorf(jsonrpc.CodeInvalidParams, "unknown tool %.100q; tools/list names the ones that you can use", name)
 }

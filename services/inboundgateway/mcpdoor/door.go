@@ -1,6 +1,6 @@
 // Package mcpdoor serves MCP over Streamable HTTP, in every revision and with
-// no sessions, so that any replica answers any request. It answers tools/call
-// itself, on raw bytes, and leaves negotiation and listing to the SDK.
+// no sessions, so that any replica answers any request. It lists and calls
+// tools itself, on raw bytes, and leaves negotiation to the SDK.
 package mcpdoor
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
@@ -21,12 +22,18 @@ const doorName = "mcp"
 type Door struct {
 	porch    *door.Porch
 	runtime  runtimev1.RuntimeServiceClient
-	listings *listings
+	registry registryv1.RegistryServiceClient
+	// negotiators are by whether the caller reaches a re-published server.
+	negotiators map[bool]func() http.Handler
 }
 
 // Mount adds the door's addresses to routes.
 func Mount(routes *http.ServeMux, deps service.Deps, porch *door.Porch) {
-	d := &Door{porch: porch, listings: newListings(), runtime: runtimev1.NewRuntimeServiceClient(deps.RPC.Conn(rpc.Runtime))}
+	d := &Door{
+		porch: porch, negotiators: map[bool]func() http.Handler{false: negotiator(false), true: negotiator(true)},
+		runtime:  runtimev1.NewRuntimeServiceClient(deps.RPC.Conn(rpc.Runtime)),
+		registry: registryv1.NewRegistryServiceClient(deps.RPC.Conn(rpc.Registry)),
+	}
 	describe := func(path string) http.Handler {
 		return d.ifOpen(func(w http.ResponseWriter, r *http.Request) { porch.ServeMetadata(w, r, path, "agents:*") })
 	}
@@ -64,13 +71,18 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	call, failure := parseCall(r.Header, body)
+	x, servers := &exchange{Visit: visit, w: w, call: call, step: 1}, republished(d.porch.Config.Current(), visit.Caller)
 	switch {
 	case failure != nil:
 		call.fail(w, failure)
-	case call.Method == "tools/call":
-		d.call(&exchange{Visit: visit, w: w, call: call})
+	case call.Method == methodCall:
+		d.call(x, servers)
+	case call.Method == methodList:
+		d.list(x, r, servers)
+	case len(servers) > 0 && isLibrary(call.Method):
+		d.relay(x, servers)
 	default:
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		d.listings.handler(reachable(d.porch.Config.Current(), visit.Caller)).ServeHTTP(w, r)
+		d.negotiators[len(servers) > 0]().ServeHTTP(w, r)
 	}
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/parley-agents/parley/pkg/config"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
@@ -26,14 +29,15 @@ type exchange struct {
 
 	mu     sync.Mutex
 	events *door.Events
-	steps  float64
-	status string
+	last   progressParams
+	// step is what a note of Parley's own adds to the progress.
+	step float64
 }
 
-type progressNote struct {
+type notification struct {
 	Version string         `json:"jsonrpc"`
 	Method  string         `json:"method"`
-	Params  progressParams `json:"params"`
+	Params  jsontext.Value `json:"params"`
 }
 
 type progressParams struct {
@@ -69,30 +73,78 @@ func (x *exchange) hold(porch *door.Porch, reaches func(*config.Config, *callerv
 // progress tells a caller that asked how things stand, now and after each
 // silence. With "" it repeats itself.
 func (x *exchange) progress(status string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.advance(progressParams{Progress: x.last.Progress + x.step, Total: x.last.Total, Message: cmp.Or(status, x.last.Message)})
+}
+
+// advance sends progress, which must rise with every note.
+func (x *exchange) advance(next progressParams) {
 	if !x.wantsProgress() {
 		return
 	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.events == nil {
-		x.events = door.NewEvents(x.w, func(*door.Events) { x.progress("") })
+	if x.last.Token != nil {
+		next.Progress = max(next.Progress, math.Nextafter(x.last.Progress, math.MaxFloat64))
 	}
-	x.steps, x.status = x.steps+1, cmp.Or(status, x.status)
-	// A caller that has gone ends the call's context.
-	_ = door.Send(x.events, progressNote{"2.0", "notifications/progress", progressParams{Token: x.call.Params.Meta.ProgressToken, Progress: x.steps, Message: x.status}})
+	next.Token = x.call.Params.Meta.ProgressToken
+	x.last = next
+	x.notify("notifications/progress", encode(next))
 }
 
-func (x *exchange) answer(result *toolResult) { x.respond(x.call.response(result)) }
+func (x *exchange) notify(method string, params jsontext.Value) {
+	if x.events == nil {
+		var idle func(*door.Events)
+		if x.wantsProgress() {
+			idle = func(*door.Events) { x.progress("") }
+		}
+		x.events = door.NewEvents(x.w, idle)
+	}
+	_ = door.Send(x.events, notification{"2.0", method, params}) // a caller that has gone ends the call's context
+}
 
-func (x *exchange) respond(response rpcResponse) {
+func (x *exchange) answer(result *toolResult) { x.succeed(encode(result)) }
+
+// succeed answers with a result, which is a JSON object.
+func (x *exchange) succeed(result jsontext.Value) {
+	if x.call.stateless() {
+		result = typed(result)
+	}
+	if !x.endStream(rpcResponse{Result: result}) {
+		writeResult(x.w, x.call.ID, result)
+	}
+}
+
+func (x *exchange) reject(failure *rpcError) {
+	code := http.StatusOK
+	if failure.Code == mcp.CodeMissingRequiredClientCapabilities && x.call.stateless() {
+		code = http.StatusBadRequest
+	}
+	if !x.endStream(rpcResponse{Error: failure}) {
+		writeResponse(x.w, code, rpcResponse{Version: "2.0", ID: x.call.ID, Error: failure})
+	}
+}
+
+// fail ends a call with words for whoever made it: as a tool's error, which a
+// model reads, or else as the protocol's.
+func (x *exchange) fail(text string) {
+	if x.call.Method == methodCall {
+		x.answer(textResult(true, text))
+	} else {
+		x.reject(&rpcError{Code: jsonrpc.CodeInternalError, Message: text})
+	}
+}
+
+// endStream sends the response as the last event, if there have been any.
+func (x *exchange) endStream(response rpcResponse) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.events == nil {
-		writeResponse(x.w, http.StatusOK, response)
-		return
+		return false
 	}
+	response.Version, response.ID = "2.0", x.call.ID
 	_ = door.Send(x.events, response)
 	x.events.Close()
+	return true
 }
 
 // refuse ends a call that Parley, or the caller's credential, cannot carry on.
@@ -101,7 +153,7 @@ func (x *exchange) refuse(err error) {
 	streaming := x.events != nil
 	x.mu.Unlock()
 	if streaming {
-		x.answer(textResult(true, "The call was ended: the credential is no longer valid, or the service is unavailable."))
+		x.fail("The call was ended: the credential is no longer valid, or the service is unavailable.")
 	} else if !errors.Is(err, context.Canceled) {
 		x.Refuse(err)
 	}

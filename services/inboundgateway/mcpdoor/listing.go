@@ -1,19 +1,17 @@
 package mcpdoor
 
 import (
-	"context"
-	"crypto/sha256"
-	stdjson "encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/parley-agents/parley/pkg/config"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	"github.com/parley-agents/parley/services/inboundgateway/door"
 )
 
@@ -23,7 +21,11 @@ const (
 	askSchema      = `{"type":"object","properties":{` +
 		`"message":{"type":"string","description":"What to ask or tell the agent."},` +
 		`"thread_id":{"type":"string","description":"Continues the conversation that returned it. Leave it out to start a new one."}}}`
-	cachedListings = 256
+	listAgentsDefinition = `{"name":"` + listAgentsTool + `","description":"Lists the agents that you can ask, and the tool for each.",` +
+		`"inputSchema":{"type":"object","properties":{}},"annotations":{"readOnlyHint":true}}`
+	askAgain = "Each reply carries a thread_id; pass it back to continue the conversation. " +
+		"If the result says that the agent waits or is still working, call again with that thread_id and no message: nothing is lost or done twice."
+	callAgain = "A call may need the owner's approval. If the result says that it waits, call again with the same arguments: it runs only once."
 )
 
 // publicAgent is all that an outside caller ever sees of an agent.
@@ -43,45 +45,45 @@ func reachable(cfg *config.Config, who *callerv1.Caller) []publicAgent {
 	return agents
 }
 
-// listings keeps one SDK server for each set of agents, since building one is slow.
-type listings struct {
-	handlers *lru.Cache[[sha256.Size]byte, http.Handler]
-}
-
-func newListings() *listings {
-	handlers, _ := lru.New[[sha256.Size]byte, http.Handler](cachedListings) // fails only for a size below 1
-	return &listings{handlers: handlers}
-}
-
-func (l *listings) handler(agents []publicAgent) http.Handler {
-	key := sha256.Sum256(fmt.Appendf(nil, "%q", agents))
-	handler, ok := l.handlers.Get(key)
-	if !ok {
-		server := newListingServer(agents)
-		handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
-			&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true})
-		l.handlers.Add(key, handler)
+func (d *Door) list(x *exchange, r *http.Request, servers []string) {
+	tools := []jsontext.Value{jsontext.Value(listAgentsDefinition)}
+	for _, agent := range reachable(d.porch.Config.Current(), x.Caller) {
+		description := fmt.Sprintf("Asks the agent %s: %s\n%s", agent.Name, agent.Description, askAgain)
+		tools = append(tools, encode(members{"name": encode(agent.Tool), "description": encode(description), "inputSchema": jsontext.Value(askSchema)}))
 	}
-	return handler
+	if len(servers) > 0 {
+		resp, err := d.registry.ListRepublished(r.Context(), &registryv1.ListRepublishedRequest{Caller: x.Caller})
+		if err != nil {
+			x.refuse(err)
+			return
+		}
+		for _, tool := range resp.GetTools() {
+			tools = append(tools, definition(tool))
+		}
+	}
+	x.succeed(x.private(members{"tools": encode(tools)}))
 }
 
-// newListingServer lists tools and never runs one, so they have no handlers.
-func newListingServer(agents []publicAgent) *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "parley", Title: "Parley", Version: "1"}, &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
-	})
-	server.AddTool(&mcp.Tool{
-		Name: listAgentsTool, Description: "Lists the agents that you can ask, and the tool for each.",
-		InputSchema: stdjson.RawMessage(`{"type":"object","properties":{}}`), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
-	}, nil)
-	for _, agent := range agents {
-		server.AddTool(&mcp.Tool{
-			Name: agent.Tool, InputSchema: stdjson.RawMessage(askSchema),
-			Description: fmt.Sprintf("Asks the agent %s: %s\nEach reply carries a thread_id; pass it back to continue the conversation. "+
-				"If the result says that the agent waits or is still working, call again with that thread_id and no message: nothing is lost or done twice.",
-				agent.Name, agent.Description),
-		}, nil)
+// definition is a tool's own, under its catalog name.
+func definition(tool *registryv1.RepublishedTool) jsontext.Value {
+	fields := membersOf(tool.GetDefinition())
+	fields["name"] = encode(tool.GetName())
+	if fields["inputSchema"].Kind() != '{' { // a strict client would refuse the whole list
+		fields["inputSchema"] = jsontext.Value(`{"type":"object"}`)
 	}
-	return server
+	if tool.GetNeedsApproval() {
+		description, _ := jsontext.AppendUnquote(nil, fields["description"]) // it may have none
+		fields["description"] = encode(strings.TrimSpace(string(description) + "\n" + callAgain))
+	}
+	return encode(fields)
+}
+
+// private keeps shared caches from storing what only this credential may see.
+func (x *exchange) private(result members) jsontext.Value {
+	if x.call.stateless() || result["cacheScope"] != nil {
+		if result["cacheScope"] = jsontext.Value(`"private"`); result["ttlMs"] == nil {
+			result["ttlMs"] = jsontext.Value("0")
+		}
+	}
+	return encode(result)
 }

@@ -129,7 +129,8 @@ type Record struct {
 	Answer   *v11.Answer   `protobuf:"bytes,18,opt,name=answer,proto3" json:"answer,omitempty"`
 	Result   *v11.Result   `protobuf:"bytes,19,opt,name=result,proto3" json:"result,omitempty"`
 	// It has had to wait, so its thread is woken whenever it can go on.
-	Awaited       bool `protobuf:"varint,20,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	Awaited       bool       `protobuf:"varint,20,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	Relay         *v11.Relay `protobuf:"bytes,21,opt,name=relay,proto3" json:"relay,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -304,11 +305,138 @@ func (x *Record) GetAwaited() bool {
 	return false
 }
 
+func (x *Record) GetRelay() *v11.Relay {
+	if x != nil {
+		return x.Relay
+	}
+	return nil
+}
+
+// Claim names the record that a re-published call joins. It is stored under a
+// digest of the principal, the tool and the arguments, until the result is delivered.
+type Claim struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claim) Reset() {
+	*x = Claim{}
+	mi := &file_parley_registry_v1_record_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claim) ProtoMessage() {}
+
+func (x *Claim) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_record_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claim.ProtoReflect.Descriptor instead.
+func (*Claim) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Claim) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// Ticket lets a re-published call go on after a request for input. The caller
+// holds only the random key that it is stored under.
+type Ticket struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The digest of the call, as for a Claim.
+	Call string `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	// The provider's note of where the call stands.
+	State []byte `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	// The person who approved the call, if any, and the definition that they saw.
+	ApprovedBy    string `protobuf:"bytes,3,opt,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
+	Definition    string `protobuf:"bytes,4,opt,name=definition,proto3" json:"definition,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ticket) Reset() {
+	*x = Ticket{}
+	mi := &file_parley_registry_v1_record_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ticket) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ticket) ProtoMessage() {}
+
+func (x *Ticket) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_record_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
+func (*Ticket) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Ticket) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
+func (x *Ticket) GetState() []byte {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *Ticket) GetApprovedBy() string {
+	if x != nil {
+		return x.ApprovedBy
+	}
+	return ""
+}
+
+func (x *Ticket) GetDefinition() string {
+	if x != nil {
+		return x.Definition
+	}
+	return ""
+}
+
 // Rule is a remembered approval. Every condition that is set must hold.
 type Rule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Agent string                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Empty for a re-published tool.
+	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// The kind of caller that it was saved for: "person", "peer", "schedule", or
 	// an outside caller's principal.
 	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
@@ -333,7 +461,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_parley_registry_v1_record_proto_msgTypes[1]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -345,7 +473,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_record_proto_msgTypes[1]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -358,7 +486,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{1}
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Rule) GetId() string {
@@ -462,7 +590,7 @@ type Pins struct {
 
 func (x *Pins) Reset() {
 	*x = Pins{}
-	mi := &file_parley_registry_v1_record_proto_msgTypes[2]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +602,7 @@ func (x *Pins) String() string {
 func (*Pins) ProtoMessage() {}
 
 func (x *Pins) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_record_proto_msgTypes[2]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +615,7 @@ func (x *Pins) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pins.ProtoReflect.Descriptor instead.
 func (*Pins) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{2}
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Pins) GetTools() map[string]*Pin {
@@ -509,7 +637,7 @@ type Pin struct {
 
 func (x *Pin) Reset() {
 	*x = Pin{}
-	mi := &file_parley_registry_v1_record_proto_msgTypes[3]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +649,7 @@ func (x *Pin) String() string {
 func (*Pin) ProtoMessage() {}
 
 func (x *Pin) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_record_proto_msgTypes[3]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +662,7 @@ func (x *Pin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pin.ProtoReflect.Descriptor instead.
 func (*Pin) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{3}
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Pin) GetDefinition() []byte {
@@ -555,7 +683,7 @@ var File_parley_registry_v1_record_proto protoreflect.FileDescriptor
 
 const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1fparley/registry/v1/record.proto\x12\x12parley.registry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\xf9\x05\n" +
+	"\x1fparley/registry/v1/record.proto\x12\x12parley.registry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\xa6\x06\n" +
 	"\x06Record\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x19.parley.registry.v1.StateR\x05state\x120\n" +
@@ -582,7 +710,18 @@ const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\bquestion\x18\x11 \x01(\v2\x18.parley.tool.v1.QuestionR\bquestion\x12.\n" +
 	"\x06answer\x18\x12 \x01(\v2\x16.parley.tool.v1.AnswerR\x06answer\x12.\n" +
 	"\x06result\x18\x13 \x01(\v2\x16.parley.tool.v1.ResultR\x06result\x12\x18\n" +
-	"\aawaited\x18\x14 \x01(\bR\aawaited\"\x85\x04\n" +
+	"\aawaited\x18\x14 \x01(\bR\aawaited\x12+\n" +
+	"\x05relay\x18\x15 \x01(\v2\x15.parley.tool.v1.RelayR\x05relay\"\x17\n" +
+	"\x05Claim\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"s\n" +
+	"\x06Ticket\x12\x12\n" +
+	"\x04call\x18\x01 \x01(\tR\x04call\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\fR\x05state\x12\x1f\n" +
+	"\vapproved_by\x18\x03 \x01(\tR\n" +
+	"approvedBy\x12\x1e\n" +
+	"\n" +
+	"definition\x18\x04 \x01(\tR\n" +
+	"definition\"\x85\x04\n" +
 	"\x04Rule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1a\n" +
@@ -640,46 +779,50 @@ func file_parley_registry_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_registry_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_registry_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_parley_registry_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_parley_registry_v1_record_proto_goTypes = []any{
 	(State)(0),                    // 0: parley.registry.v1.State
 	(*Record)(nil),                // 1: parley.registry.v1.Record
-	(*Rule)(nil),                  // 2: parley.registry.v1.Rule
-	(*Pins)(nil),                  // 3: parley.registry.v1.Pins
-	(*Pin)(nil),                   // 4: parley.registry.v1.Pin
-	nil,                           // 5: parley.registry.v1.Rule.ArgumentsEntry
-	nil,                           // 6: parley.registry.v1.Pins.ToolsEntry
-	(*v1.Caller)(nil),             // 7: parley.caller.v1.Caller
-	(*v11.Origin)(nil),            // 8: parley.tool.v1.Origin
-	(*v11.Ref)(nil),               // 9: parley.tool.v1.Ref
-	(v11.Effect)(0),               // 10: parley.tool.v1.Effect
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*v11.Question)(nil),          // 12: parley.tool.v1.Question
-	(*v11.Answer)(nil),            // 13: parley.tool.v1.Answer
-	(*v11.Result)(nil),            // 14: parley.tool.v1.Result
+	(*Claim)(nil),                 // 2: parley.registry.v1.Claim
+	(*Ticket)(nil),                // 3: parley.registry.v1.Ticket
+	(*Rule)(nil),                  // 4: parley.registry.v1.Rule
+	(*Pins)(nil),                  // 5: parley.registry.v1.Pins
+	(*Pin)(nil),                   // 6: parley.registry.v1.Pin
+	nil,                           // 7: parley.registry.v1.Rule.ArgumentsEntry
+	nil,                           // 8: parley.registry.v1.Pins.ToolsEntry
+	(*v1.Caller)(nil),             // 9: parley.caller.v1.Caller
+	(*v11.Origin)(nil),            // 10: parley.tool.v1.Origin
+	(*v11.Ref)(nil),               // 11: parley.tool.v1.Ref
+	(v11.Effect)(0),               // 12: parley.tool.v1.Effect
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*v11.Question)(nil),          // 14: parley.tool.v1.Question
+	(*v11.Answer)(nil),            // 15: parley.tool.v1.Answer
+	(*v11.Result)(nil),            // 16: parley.tool.v1.Result
+	(*v11.Relay)(nil),             // 17: parley.tool.v1.Relay
 }
 var file_parley_registry_v1_record_proto_depIdxs = []int32{
 	0,  // 0: parley.registry.v1.Record.state:type_name -> parley.registry.v1.State
-	7,  // 1: parley.registry.v1.Record.caller:type_name -> parley.caller.v1.Caller
-	8,  // 2: parley.registry.v1.Record.origin:type_name -> parley.tool.v1.Origin
-	9,  // 3: parley.registry.v1.Record.ref:type_name -> parley.tool.v1.Ref
-	10, // 4: parley.registry.v1.Record.effect:type_name -> parley.tool.v1.Effect
-	11, // 5: parley.registry.v1.Record.created:type_name -> google.protobuf.Timestamp
-	11, // 6: parley.registry.v1.Record.expires:type_name -> google.protobuf.Timestamp
-	12, // 7: parley.registry.v1.Record.question:type_name -> parley.tool.v1.Question
-	13, // 8: parley.registry.v1.Record.answer:type_name -> parley.tool.v1.Answer
-	14, // 9: parley.registry.v1.Record.result:type_name -> parley.tool.v1.Result
-	9,  // 10: parley.registry.v1.Rule.ref:type_name -> parley.tool.v1.Ref
-	5,  // 11: parley.registry.v1.Rule.arguments:type_name -> parley.registry.v1.Rule.ArgumentsEntry
-	11, // 12: parley.registry.v1.Rule.created:type_name -> google.protobuf.Timestamp
-	11, // 13: parley.registry.v1.Rule.expires:type_name -> google.protobuf.Timestamp
-	6,  // 14: parley.registry.v1.Pins.tools:type_name -> parley.registry.v1.Pins.ToolsEntry
-	4,  // 15: parley.registry.v1.Pins.ToolsEntry.value:type_name -> parley.registry.v1.Pin
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	9,  // 1: parley.registry.v1.Record.caller:type_name -> parley.caller.v1.Caller
+	10, // 2: parley.registry.v1.Record.origin:type_name -> parley.tool.v1.Origin
+	11, // 3: parley.registry.v1.Record.ref:type_name -> parley.tool.v1.Ref
+	12, // 4: parley.registry.v1.Record.effect:type_name -> parley.tool.v1.Effect
+	13, // 5: parley.registry.v1.Record.created:type_name -> google.protobuf.Timestamp
+	13, // 6: parley.registry.v1.Record.expires:type_name -> google.protobuf.Timestamp
+	14, // 7: parley.registry.v1.Record.question:type_name -> parley.tool.v1.Question
+	15, // 8: parley.registry.v1.Record.answer:type_name -> parley.tool.v1.Answer
+	16, // 9: parley.registry.v1.Record.result:type_name -> parley.tool.v1.Result
+	17, // 10: parley.registry.v1.Record.relay:type_name -> parley.tool.v1.Relay
+	11, // 11: parley.registry.v1.Rule.ref:type_name -> parley.tool.v1.Ref
+	7,  // 12: parley.registry.v1.Rule.arguments:type_name -> parley.registry.v1.Rule.ArgumentsEntry
+	13, // 13: parley.registry.v1.Rule.created:type_name -> google.protobuf.Timestamp
+	13, // 14: parley.registry.v1.Rule.expires:type_name -> google.protobuf.Timestamp
+	8,  // 15: parley.registry.v1.Pins.tools:type_name -> parley.registry.v1.Pins.ToolsEntry
+	6,  // 16: parley.registry.v1.Pins.ToolsEntry.value:type_name -> parley.registry.v1.Pin
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_parley_registry_v1_record_proto_init() }
@@ -693,7 +836,7 @@ func file_parley_registry_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_registry_v1_record_proto_rawDesc), len(file_parley_registry_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

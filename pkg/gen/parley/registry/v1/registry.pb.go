@@ -349,7 +349,14 @@ type CallRequest struct {
 	Name      string      `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	Arguments []byte      `protobuf:"bytes,5,opt,name=arguments,proto3" json:"arguments,omitempty"`
 	// The gate may have seen this id before.
-	Again         bool `protobuf:"varint,6,opt,name=again,proto3" json:"again,omitempty"`
+	Again bool `protobuf:"varint,6,opt,name=again,proto3" json:"again,omitempty"`
+	// Set for an outside caller's own call, which has no id and no origin. If it
+	// has a record, the stream names it in a wait, and stays open until the result.
+	// The status NOT_FOUND is a tool that the caller does not reach, and
+	// FAILED_PRECONDITION promises that asking again is harmless.
+	Relay *v11.Relay `protobuf:"bytes,7,opt,name=relay,proto3" json:"relay,omitempty"`
+	// The relay's requestState.
+	Ticket        string `protobuf:"bytes,8,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -426,6 +433,257 @@ func (x *CallRequest) GetAgain() bool {
 	return false
 }
 
+func (x *CallRequest) GetRelay() *v11.Relay {
+	if x != nil {
+		return x.Relay
+	}
+	return nil
+}
+
+func (x *CallRequest) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
+type ListRepublishedRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRepublishedRequest) Reset() {
+	*x = ListRepublishedRequest{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRepublishedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRepublishedRequest) ProtoMessage() {}
+
+func (x *ListRepublishedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRepublishedRequest.ProtoReflect.Descriptor instead.
+func (*ListRepublishedRequest) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListRepublishedRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+type ListRepublishedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tools         []*RepublishedTool     `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRepublishedResponse) Reset() {
+	*x = ListRepublishedResponse{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRepublishedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRepublishedResponse) ProtoMessage() {}
+
+func (x *ListRepublishedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRepublishedResponse.ProtoReflect.Descriptor instead.
+func (*ListRepublishedResponse) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListRepublishedResponse) GetTools() []*RepublishedTool {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
+type RepublishedTool struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The MCP definition whole, under the server's own name for it.
+	Definition    []byte `protobuf:"bytes,2,opt,name=definition,proto3" json:"definition,omitempty"`
+	NeedsApproval bool   `protobuf:"varint,3,opt,name=needs_approval,json=needsApproval,proto3" json:"needs_approval,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RepublishedTool) Reset() {
+	*x = RepublishedTool{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RepublishedTool) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RepublishedTool) ProtoMessage() {}
+
+func (x *RepublishedTool) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RepublishedTool.ProtoReflect.Descriptor instead.
+func (*RepublishedTool) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RepublishedTool) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RepublishedTool) GetDefinition() []byte {
+	if x != nil {
+		return x.Definition
+	}
+	return nil
+}
+
+func (x *RepublishedTool) GetNeedsApproval() bool {
+	if x != nil {
+		return x.NeedsApproval
+	}
+	return false
+}
+
+type DeliverRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Id            string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeliverRequest) Reset() {
+	*x = DeliverRequest{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeliverRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeliverRequest) ProtoMessage() {}
+
+func (x *DeliverRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeliverRequest.ProtoReflect.Descriptor instead.
+func (*DeliverRequest) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *DeliverRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *DeliverRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type DeliverResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeliverResponse) Reset() {
+	*x = DeliverResponse{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeliverResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeliverResponse) ProtoMessage() {}
+
+func (x *DeliverResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeliverResponse.ProtoReflect.Descriptor instead.
+func (*DeliverResponse) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{8}
+}
+
 type CallResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Event:
@@ -440,7 +698,7 @@ type CallResponse struct {
 
 func (x *CallResponse) Reset() {
 	*x = CallResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[4]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -452,7 +710,7 @@ func (x *CallResponse) String() string {
 func (*CallResponse) ProtoMessage() {}
 
 func (x *CallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[4]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -465,7 +723,7 @@ func (x *CallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResponse.ProtoReflect.Descriptor instead.
 func (*CallResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{4}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CallResponse) GetEvent() isCallResponse_Event {
@@ -536,7 +794,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[5]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -548,7 +806,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[5]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -561,7 +819,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{5}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Wait) GetId() string {
@@ -596,7 +854,7 @@ type CancelCallRequest struct {
 
 func (x *CancelCallRequest) Reset() {
 	*x = CancelCallRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[6]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -608,7 +866,7 @@ func (x *CancelCallRequest) String() string {
 func (*CancelCallRequest) ProtoMessage() {}
 
 func (x *CancelCallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[6]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -621,7 +879,7 @@ func (x *CancelCallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelCallRequest.ProtoReflect.Descriptor instead.
 func (*CancelCallRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{6}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CancelCallRequest) GetId() string {
@@ -648,7 +906,7 @@ type CancelCallResponse struct {
 
 func (x *CancelCallResponse) Reset() {
 	*x = CancelCallResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[7]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +918,7 @@ func (x *CancelCallResponse) String() string {
 func (*CancelCallResponse) ProtoMessage() {}
 
 func (x *CancelCallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[7]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +931,7 @@ func (x *CancelCallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelCallResponse.ProtoReflect.Descriptor instead.
 func (*CancelCallResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{7}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CancelCallResponse) GetResult() *v11.Result {
@@ -693,7 +951,7 @@ type CompleteCallRequest struct {
 
 func (x *CompleteCallRequest) Reset() {
 	*x = CompleteCallRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[8]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +963,7 @@ func (x *CompleteCallRequest) String() string {
 func (*CompleteCallRequest) ProtoMessage() {}
 
 func (x *CompleteCallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[8]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +976,7 @@ func (x *CompleteCallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteCallRequest.ProtoReflect.Descriptor instead.
 func (*CompleteCallRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{8}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CompleteCallRequest) GetId() string {
@@ -743,7 +1001,7 @@ type CompleteCallResponse struct {
 
 func (x *CompleteCallResponse) Reset() {
 	*x = CompleteCallResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[9]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -755,7 +1013,7 @@ func (x *CompleteCallResponse) String() string {
 func (*CompleteCallResponse) ProtoMessage() {}
 
 func (x *CompleteCallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[9]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -768,7 +1026,7 @@ func (x *CompleteCallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteCallResponse.ProtoReflect.Descriptor instead.
 func (*CompleteCallResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{9}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{14}
 }
 
 type AcceptToolRequest struct {
@@ -782,7 +1040,7 @@ type AcceptToolRequest struct {
 
 func (x *AcceptToolRequest) Reset() {
 	*x = AcceptToolRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[10]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +1052,7 @@ func (x *AcceptToolRequest) String() string {
 func (*AcceptToolRequest) ProtoMessage() {}
 
 func (x *AcceptToolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[10]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +1065,7 @@ func (x *AcceptToolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptToolRequest.ProtoReflect.Descriptor instead.
 func (*AcceptToolRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{10}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AcceptToolRequest) GetCaller() *v1.Caller {
@@ -841,7 +1099,7 @@ type AcceptToolResponse struct {
 
 func (x *AcceptToolResponse) Reset() {
 	*x = AcceptToolResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[11]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +1111,7 @@ func (x *AcceptToolResponse) String() string {
 func (*AcceptToolResponse) ProtoMessage() {}
 
 func (x *AcceptToolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[11]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +1124,7 @@ func (x *AcceptToolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptToolResponse.ProtoReflect.Descriptor instead.
 func (*AcceptToolResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{11}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AcceptToolResponse) GetTools() []*CatalogTool {
@@ -885,7 +1143,7 @@ type ListApprovalsRequest struct {
 
 func (x *ListApprovalsRequest) Reset() {
 	*x = ListApprovalsRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[12]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -897,7 +1155,7 @@ func (x *ListApprovalsRequest) String() string {
 func (*ListApprovalsRequest) ProtoMessage() {}
 
 func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[12]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -910,7 +1168,7 @@ func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ListApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{12}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListApprovalsRequest) GetCaller() *v1.Caller {
@@ -929,7 +1187,7 @@ type ListApprovalsResponse struct {
 
 func (x *ListApprovalsResponse) Reset() {
 	*x = ListApprovalsResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[13]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1199,7 @@ func (x *ListApprovalsResponse) String() string {
 func (*ListApprovalsResponse) ProtoMessage() {}
 
 func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[13]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1212,7 @@ func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*ListApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{13}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListApprovalsResponse) GetRecord() *Record {
@@ -981,7 +1239,7 @@ type DecideRequest struct {
 
 func (x *DecideRequest) Reset() {
 	*x = DecideRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[14]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1251,7 @@ func (x *DecideRequest) String() string {
 func (*DecideRequest) ProtoMessage() {}
 
 func (x *DecideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[14]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1264,7 @@ func (x *DecideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideRequest.ProtoReflect.Descriptor instead.
 func (*DecideRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{14}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DecideRequest) GetCaller() *v1.Caller {
@@ -1068,7 +1326,7 @@ type Remember struct {
 
 func (x *Remember) Reset() {
 	*x = Remember{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[15]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1080,7 +1338,7 @@ func (x *Remember) String() string {
 func (*Remember) ProtoMessage() {}
 
 func (x *Remember) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[15]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1093,7 +1351,7 @@ func (x *Remember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remember.ProtoReflect.Descriptor instead.
 func (*Remember) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{15}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Remember) GetThisThread() bool {
@@ -1147,7 +1405,7 @@ type DecideResponse struct {
 
 func (x *DecideResponse) Reset() {
 	*x = DecideResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[16]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1417,7 @@ func (x *DecideResponse) String() string {
 func (*DecideResponse) ProtoMessage() {}
 
 func (x *DecideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[16]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1430,7 @@ func (x *DecideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideResponse.ProtoReflect.Descriptor instead.
 func (*DecideResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{16}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DecideResponse) GetRule() *Rule {
@@ -1191,7 +1449,7 @@ type ListRulesRequest struct {
 
 func (x *ListRulesRequest) Reset() {
 	*x = ListRulesRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[17]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1461,7 @@ func (x *ListRulesRequest) String() string {
 func (*ListRulesRequest) ProtoMessage() {}
 
 func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[17]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1474,7 @@ func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRulesRequest.ProtoReflect.Descriptor instead.
 func (*ListRulesRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{17}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListRulesRequest) GetCaller() *v1.Caller {
@@ -1235,7 +1493,7 @@ type ListRulesResponse struct {
 
 func (x *ListRulesResponse) Reset() {
 	*x = ListRulesResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[18]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1247,7 +1505,7 @@ func (x *ListRulesResponse) String() string {
 func (*ListRulesResponse) ProtoMessage() {}
 
 func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[18]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1260,7 +1518,7 @@ func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRulesResponse.ProtoReflect.Descriptor instead.
 func (*ListRulesResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{18}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListRulesResponse) GetRules() []*Rule {
@@ -1280,7 +1538,7 @@ type ForgetRuleRequest struct {
 
 func (x *ForgetRuleRequest) Reset() {
 	*x = ForgetRuleRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1550,7 @@ func (x *ForgetRuleRequest) String() string {
 func (*ForgetRuleRequest) ProtoMessage() {}
 
 func (x *ForgetRuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1563,7 @@ func (x *ForgetRuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRuleRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRuleRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{19}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ForgetRuleRequest) GetCaller() *v1.Caller {
@@ -1330,7 +1588,7 @@ type ForgetRuleResponse struct {
 
 func (x *ForgetRuleResponse) Reset() {
 	*x = ForgetRuleResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1342,7 +1600,7 @@ func (x *ForgetRuleResponse) String() string {
 func (*ForgetRuleResponse) ProtoMessage() {}
 
 func (x *ForgetRuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1355,7 +1613,7 @@ func (x *ForgetRuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRuleResponse.ProtoReflect.Descriptor instead.
 func (*ForgetRuleResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{20}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{25}
 }
 
 // ApprovalEvent is the event that a call waits for a person, or no longer does.
@@ -1371,7 +1629,7 @@ type ApprovalEvent struct {
 
 func (x *ApprovalEvent) Reset() {
 	*x = ApprovalEvent{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1641,7 @@ func (x *ApprovalEvent) String() string {
 func (*ApprovalEvent) ProtoMessage() {}
 
 func (x *ApprovalEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1654,7 @@ func (x *ApprovalEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalEvent.ProtoReflect.Descriptor instead.
 func (*ApprovalEvent) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{21}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ApprovalEvent) GetId() string {
@@ -1451,14 +1709,30 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\x06effect\x18\x04 \x01(\x0e2\x16.parley.tool.v1.EffectR\x06effect\x12%\n" +
 	"\x03ref\x18\x05 \x01(\v2\x13.parley.tool.v1.RefR\x03ref\x12%\n" +
 	"\x0eneeds_approval\x18\x06 \x01(\bR\rneedsApproval\x12\x16\n" +
-	"\x06change\x18\a \x01(\tR\x06change\"\xc7\x01\n" +
+	"\x06change\x18\a \x01(\tR\x06change\"\x8c\x02\n" +
 	"\vCallRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12.\n" +
 	"\x06origin\x18\x03 \x01(\v2\x16.parley.tool.v1.OriginR\x06origin\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x12\x1c\n" +
 	"\targuments\x18\x05 \x01(\fR\targuments\x12\x14\n" +
-	"\x05again\x18\x06 \x01(\bR\x05again\"\xb1\x01\n" +
+	"\x05again\x18\x06 \x01(\bR\x05again\x12+\n" +
+	"\x05relay\x18\a \x01(\v2\x15.parley.tool.v1.RelayR\x05relay\x12\x16\n" +
+	"\x06ticket\x18\b \x01(\tR\x06ticket\"J\n" +
+	"\x16ListRepublishedRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"T\n" +
+	"\x17ListRepublishedResponse\x129\n" +
+	"\x05tools\x18\x01 \x03(\v2#.parley.registry.v1.RepublishedToolR\x05tools\"l\n" +
+	"\x0fRepublishedTool\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
+	"\n" +
+	"definition\x18\x02 \x01(\fR\n" +
+	"definition\x12%\n" +
+	"\x0eneeds_approval\x18\x03 \x01(\bR\rneedsApproval\"R\n" +
+	"\x0eDeliverRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"\x11\n" +
+	"\x0fDeliverResponse\"\xb1\x01\n" +
 	"\fCallResponse\x126\n" +
 	"\bprogress\x18\x01 \x01(\v2\x18.parley.tool.v1.ProgressH\x00R\bprogress\x120\n" +
 	"\x06result\x18\x02 \x01(\v2\x16.parley.tool.v1.ResultH\x00R\x06result\x12.\n" +
@@ -1524,7 +1798,7 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\x0fDECISION_ANSWER\x10\x03\x12\x12\n" +
 	"\x0eDECISION_RETRY\x10\x04\x12\x11\n" +
 	"\rDECISION_DONE\x10\x05\x12\x13\n" +
-	"\x0fDECISION_FAILED\x10\x062\xd5\x03\n" +
+	"\x0fDECISION_FAILED\x10\x062\x95\x05\n" +
 	"\x0fRegistryService\x12X\n" +
 	"\tListTools\x12$.parley.registry.v1.ListToolsRequest\x1a%.parley.registry.v1.ListToolsResponse\x12K\n" +
 	"\x04Call\x12\x1f.parley.registry.v1.CallRequest\x1a .parley.registry.v1.CallResponse0\x01\x12[\n" +
@@ -1532,7 +1806,9 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"CancelCall\x12%.parley.registry.v1.CancelCallRequest\x1a&.parley.registry.v1.CancelCallResponse\x12a\n" +
 	"\fCompleteCall\x12'.parley.registry.v1.CompleteCallRequest\x1a(.parley.registry.v1.CompleteCallResponse\x12[\n" +
 	"\n" +
-	"AcceptTool\x12%.parley.registry.v1.AcceptToolRequest\x1a&.parley.registry.v1.AcceptToolResponse2\x81\x03\n" +
+	"AcceptTool\x12%.parley.registry.v1.AcceptToolRequest\x1a&.parley.registry.v1.AcceptToolResponse\x12j\n" +
+	"\x0fListRepublished\x12*.parley.registry.v1.ListRepublishedRequest\x1a+.parley.registry.v1.ListRepublishedResponse\x12R\n" +
+	"\aDeliver\x12\".parley.registry.v1.DeliverRequest\x1a#.parley.registry.v1.DeliverResponse2\x81\x03\n" +
 	"\x0fApprovalService\x12f\n" +
 	"\rListApprovals\x12(.parley.registry.v1.ListApprovalsRequest\x1a).parley.registry.v1.ListApprovalsResponse0\x01\x12O\n" +
 	"\x06Decide\x12!.parley.registry.v1.DecideRequest\x1a\".parley.registry.v1.DecideResponse\x12X\n" +
@@ -1554,92 +1830,106 @@ func file_parley_registry_v1_registry_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_registry_v1_registry_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_registry_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_parley_registry_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_parley_registry_v1_registry_proto_goTypes = []any{
-	(Decision)(0),                 // 0: parley.registry.v1.Decision
-	(*ListToolsRequest)(nil),      // 1: parley.registry.v1.ListToolsRequest
-	(*ListToolsResponse)(nil),     // 2: parley.registry.v1.ListToolsResponse
-	(*CatalogTool)(nil),           // 3: parley.registry.v1.CatalogTool
-	(*CallRequest)(nil),           // 4: parley.registry.v1.CallRequest
-	(*CallResponse)(nil),          // 5: parley.registry.v1.CallResponse
-	(*Wait)(nil),                  // 6: parley.registry.v1.Wait
-	(*CancelCallRequest)(nil),     // 7: parley.registry.v1.CancelCallRequest
-	(*CancelCallResponse)(nil),    // 8: parley.registry.v1.CancelCallResponse
-	(*CompleteCallRequest)(nil),   // 9: parley.registry.v1.CompleteCallRequest
-	(*CompleteCallResponse)(nil),  // 10: parley.registry.v1.CompleteCallResponse
-	(*AcceptToolRequest)(nil),     // 11: parley.registry.v1.AcceptToolRequest
-	(*AcceptToolResponse)(nil),    // 12: parley.registry.v1.AcceptToolResponse
-	(*ListApprovalsRequest)(nil),  // 13: parley.registry.v1.ListApprovalsRequest
-	(*ListApprovalsResponse)(nil), // 14: parley.registry.v1.ListApprovalsResponse
-	(*DecideRequest)(nil),         // 15: parley.registry.v1.DecideRequest
-	(*Remember)(nil),              // 16: parley.registry.v1.Remember
-	(*DecideResponse)(nil),        // 17: parley.registry.v1.DecideResponse
-	(*ListRulesRequest)(nil),      // 18: parley.registry.v1.ListRulesRequest
-	(*ListRulesResponse)(nil),     // 19: parley.registry.v1.ListRulesResponse
-	(*ForgetRuleRequest)(nil),     // 20: parley.registry.v1.ForgetRuleRequest
-	(*ForgetRuleResponse)(nil),    // 21: parley.registry.v1.ForgetRuleResponse
-	(*ApprovalEvent)(nil),         // 22: parley.registry.v1.ApprovalEvent
-	(*v1.Caller)(nil),             // 23: parley.caller.v1.Caller
-	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
-	(v11.Effect)(0),               // 25: parley.tool.v1.Effect
-	(*v11.Ref)(nil),               // 26: parley.tool.v1.Ref
-	(*v11.Origin)(nil),            // 27: parley.tool.v1.Origin
-	(*v11.Progress)(nil),          // 28: parley.tool.v1.Progress
-	(*v11.Result)(nil),            // 29: parley.tool.v1.Result
-	(State)(0),                    // 30: parley.registry.v1.State
-	(*Record)(nil),                // 31: parley.registry.v1.Record
-	(*Rule)(nil),                  // 32: parley.registry.v1.Rule
+	(Decision)(0),                   // 0: parley.registry.v1.Decision
+	(*ListToolsRequest)(nil),        // 1: parley.registry.v1.ListToolsRequest
+	(*ListToolsResponse)(nil),       // 2: parley.registry.v1.ListToolsResponse
+	(*CatalogTool)(nil),             // 3: parley.registry.v1.CatalogTool
+	(*CallRequest)(nil),             // 4: parley.registry.v1.CallRequest
+	(*ListRepublishedRequest)(nil),  // 5: parley.registry.v1.ListRepublishedRequest
+	(*ListRepublishedResponse)(nil), // 6: parley.registry.v1.ListRepublishedResponse
+	(*RepublishedTool)(nil),         // 7: parley.registry.v1.RepublishedTool
+	(*DeliverRequest)(nil),          // 8: parley.registry.v1.DeliverRequest
+	(*DeliverResponse)(nil),         // 9: parley.registry.v1.DeliverResponse
+	(*CallResponse)(nil),            // 10: parley.registry.v1.CallResponse
+	(*Wait)(nil),                    // 11: parley.registry.v1.Wait
+	(*CancelCallRequest)(nil),       // 12: parley.registry.v1.CancelCallRequest
+	(*CancelCallResponse)(nil),      // 13: parley.registry.v1.CancelCallResponse
+	(*CompleteCallRequest)(nil),     // 14: parley.registry.v1.CompleteCallRequest
+	(*CompleteCallResponse)(nil),    // 15: parley.registry.v1.CompleteCallResponse
+	(*AcceptToolRequest)(nil),       // 16: parley.registry.v1.AcceptToolRequest
+	(*AcceptToolResponse)(nil),      // 17: parley.registry.v1.AcceptToolResponse
+	(*ListApprovalsRequest)(nil),    // 18: parley.registry.v1.ListApprovalsRequest
+	(*ListApprovalsResponse)(nil),   // 19: parley.registry.v1.ListApprovalsResponse
+	(*DecideRequest)(nil),           // 20: parley.registry.v1.DecideRequest
+	(*Remember)(nil),                // 21: parley.registry.v1.Remember
+	(*DecideResponse)(nil),          // 22: parley.registry.v1.DecideResponse
+	(*ListRulesRequest)(nil),        // 23: parley.registry.v1.ListRulesRequest
+	(*ListRulesResponse)(nil),       // 24: parley.registry.v1.ListRulesResponse
+	(*ForgetRuleRequest)(nil),       // 25: parley.registry.v1.ForgetRuleRequest
+	(*ForgetRuleResponse)(nil),      // 26: parley.registry.v1.ForgetRuleResponse
+	(*ApprovalEvent)(nil),           // 27: parley.registry.v1.ApprovalEvent
+	(*v1.Caller)(nil),               // 28: parley.caller.v1.Caller
+	(*durationpb.Duration)(nil),     // 29: google.protobuf.Duration
+	(v11.Effect)(0),                 // 30: parley.tool.v1.Effect
+	(*v11.Ref)(nil),                 // 31: parley.tool.v1.Ref
+	(*v11.Origin)(nil),              // 32: parley.tool.v1.Origin
+	(*v11.Relay)(nil),               // 33: parley.tool.v1.Relay
+	(*v11.Progress)(nil),            // 34: parley.tool.v1.Progress
+	(*v11.Result)(nil),              // 35: parley.tool.v1.Result
+	(State)(0),                      // 36: parley.registry.v1.State
+	(*Record)(nil),                  // 37: parley.registry.v1.Record
+	(*Rule)(nil),                    // 38: parley.registry.v1.Rule
 }
 var file_parley_registry_v1_registry_proto_depIdxs = []int32{
-	23, // 0: parley.registry.v1.ListToolsRequest.caller:type_name -> parley.caller.v1.Caller
-	24, // 1: parley.registry.v1.ListToolsRequest.patience:type_name -> google.protobuf.Duration
+	28, // 0: parley.registry.v1.ListToolsRequest.caller:type_name -> parley.caller.v1.Caller
+	29, // 1: parley.registry.v1.ListToolsRequest.patience:type_name -> google.protobuf.Duration
 	3,  // 2: parley.registry.v1.ListToolsResponse.tools:type_name -> parley.registry.v1.CatalogTool
-	25, // 3: parley.registry.v1.CatalogTool.effect:type_name -> parley.tool.v1.Effect
-	26, // 4: parley.registry.v1.CatalogTool.ref:type_name -> parley.tool.v1.Ref
-	23, // 5: parley.registry.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
-	27, // 6: parley.registry.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
-	28, // 7: parley.registry.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
-	29, // 8: parley.registry.v1.CallResponse.result:type_name -> parley.tool.v1.Result
-	6,  // 9: parley.registry.v1.CallResponse.wait:type_name -> parley.registry.v1.Wait
-	30, // 10: parley.registry.v1.Wait.state:type_name -> parley.registry.v1.State
-	29, // 11: parley.registry.v1.CancelCallResponse.result:type_name -> parley.tool.v1.Result
-	29, // 12: parley.registry.v1.CompleteCallRequest.result:type_name -> parley.tool.v1.Result
-	23, // 13: parley.registry.v1.AcceptToolRequest.caller:type_name -> parley.caller.v1.Caller
-	3,  // 14: parley.registry.v1.AcceptToolResponse.tools:type_name -> parley.registry.v1.CatalogTool
-	23, // 15: parley.registry.v1.ListApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
-	31, // 16: parley.registry.v1.ListApprovalsResponse.record:type_name -> parley.registry.v1.Record
-	23, // 17: parley.registry.v1.DecideRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 18: parley.registry.v1.DecideRequest.decision:type_name -> parley.registry.v1.Decision
-	16, // 19: parley.registry.v1.DecideRequest.remember:type_name -> parley.registry.v1.Remember
-	24, // 20: parley.registry.v1.Remember.ttl:type_name -> google.protobuf.Duration
-	32, // 21: parley.registry.v1.DecideResponse.rule:type_name -> parley.registry.v1.Rule
-	23, // 22: parley.registry.v1.ListRulesRequest.caller:type_name -> parley.caller.v1.Caller
-	32, // 23: parley.registry.v1.ListRulesResponse.rules:type_name -> parley.registry.v1.Rule
-	23, // 24: parley.registry.v1.ForgetRuleRequest.caller:type_name -> parley.caller.v1.Caller
-	30, // 25: parley.registry.v1.ApprovalEvent.state:type_name -> parley.registry.v1.State
-	1,  // 26: parley.registry.v1.RegistryService.ListTools:input_type -> parley.registry.v1.ListToolsRequest
-	4,  // 27: parley.registry.v1.RegistryService.Call:input_type -> parley.registry.v1.CallRequest
-	7,  // 28: parley.registry.v1.RegistryService.CancelCall:input_type -> parley.registry.v1.CancelCallRequest
-	9,  // 29: parley.registry.v1.RegistryService.CompleteCall:input_type -> parley.registry.v1.CompleteCallRequest
-	11, // 30: parley.registry.v1.RegistryService.AcceptTool:input_type -> parley.registry.v1.AcceptToolRequest
-	13, // 31: parley.registry.v1.ApprovalService.ListApprovals:input_type -> parley.registry.v1.ListApprovalsRequest
-	15, // 32: parley.registry.v1.ApprovalService.Decide:input_type -> parley.registry.v1.DecideRequest
-	18, // 33: parley.registry.v1.ApprovalService.ListRules:input_type -> parley.registry.v1.ListRulesRequest
-	20, // 34: parley.registry.v1.ApprovalService.ForgetRule:input_type -> parley.registry.v1.ForgetRuleRequest
-	2,  // 35: parley.registry.v1.RegistryService.ListTools:output_type -> parley.registry.v1.ListToolsResponse
-	5,  // 36: parley.registry.v1.RegistryService.Call:output_type -> parley.registry.v1.CallResponse
-	8,  // 37: parley.registry.v1.RegistryService.CancelCall:output_type -> parley.registry.v1.CancelCallResponse
-	10, // 38: parley.registry.v1.RegistryService.CompleteCall:output_type -> parley.registry.v1.CompleteCallResponse
-	12, // 39: parley.registry.v1.RegistryService.AcceptTool:output_type -> parley.registry.v1.AcceptToolResponse
-	14, // 40: parley.registry.v1.ApprovalService.ListApprovals:output_type -> parley.registry.v1.ListApprovalsResponse
-	17, // 41: parley.registry.v1.ApprovalService.Decide:output_type -> parley.registry.v1.DecideResponse
-	19, // 42: parley.registry.v1.ApprovalService.ListRules:output_type -> parley.registry.v1.ListRulesResponse
-	21, // 43: parley.registry.v1.ApprovalService.ForgetRule:output_type -> parley.registry.v1.ForgetRuleResponse
-	35, // [35:44] is the sub-list for method output_type
-	26, // [26:35] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	30, // 3: parley.registry.v1.CatalogTool.effect:type_name -> parley.tool.v1.Effect
+	31, // 4: parley.registry.v1.CatalogTool.ref:type_name -> parley.tool.v1.Ref
+	28, // 5: parley.registry.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 6: parley.registry.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
+	33, // 7: parley.registry.v1.CallRequest.relay:type_name -> parley.tool.v1.Relay
+	28, // 8: parley.registry.v1.ListRepublishedRequest.caller:type_name -> parley.caller.v1.Caller
+	7,  // 9: parley.registry.v1.ListRepublishedResponse.tools:type_name -> parley.registry.v1.RepublishedTool
+	28, // 10: parley.registry.v1.DeliverRequest.caller:type_name -> parley.caller.v1.Caller
+	34, // 11: parley.registry.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
+	35, // 12: parley.registry.v1.CallResponse.result:type_name -> parley.tool.v1.Result
+	11, // 13: parley.registry.v1.CallResponse.wait:type_name -> parley.registry.v1.Wait
+	36, // 14: parley.registry.v1.Wait.state:type_name -> parley.registry.v1.State
+	35, // 15: parley.registry.v1.CancelCallResponse.result:type_name -> parley.tool.v1.Result
+	35, // 16: parley.registry.v1.CompleteCallRequest.result:type_name -> parley.tool.v1.Result
+	28, // 17: parley.registry.v1.AcceptToolRequest.caller:type_name -> parley.caller.v1.Caller
+	3,  // 18: parley.registry.v1.AcceptToolResponse.tools:type_name -> parley.registry.v1.CatalogTool
+	28, // 19: parley.registry.v1.ListApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
+	37, // 20: parley.registry.v1.ListApprovalsResponse.record:type_name -> parley.registry.v1.Record
+	28, // 21: parley.registry.v1.DecideRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 22: parley.registry.v1.DecideRequest.decision:type_name -> parley.registry.v1.Decision
+	21, // 23: parley.registry.v1.DecideRequest.remember:type_name -> parley.registry.v1.Remember
+	29, // 24: parley.registry.v1.Remember.ttl:type_name -> google.protobuf.Duration
+	38, // 25: parley.registry.v1.DecideResponse.rule:type_name -> parley.registry.v1.Rule
+	28, // 26: parley.registry.v1.ListRulesRequest.caller:type_name -> parley.caller.v1.Caller
+	38, // 27: parley.registry.v1.ListRulesResponse.rules:type_name -> parley.registry.v1.Rule
+	28, // 28: parley.registry.v1.ForgetRuleRequest.caller:type_name -> parley.caller.v1.Caller
+	36, // 29: parley.registry.v1.ApprovalEvent.state:type_name -> parley.registry.v1.State
+	1,  // 30: parley.registry.v1.RegistryService.ListTools:input_type -> parley.registry.v1.ListToolsRequest
+	4,  // 31: parley.registry.v1.RegistryService.Call:input_type -> parley.registry.v1.CallRequest
+	12, // 32: parley.registry.v1.RegistryService.CancelCall:input_type -> parley.registry.v1.CancelCallRequest
+	14, // 33: parley.registry.v1.RegistryService.CompleteCall:input_type -> parley.registry.v1.CompleteCallRequest
+	16, // 34: parley.registry.v1.RegistryService.AcceptTool:input_type -> parley.registry.v1.AcceptToolRequest
+	5,  // 35: parley.registry.v1.RegistryService.ListRepublished:input_type -> parley.registry.v1.ListRepublishedRequest
+	8,  // 36: parley.registry.v1.RegistryService.Deliver:input_type -> parley.registry.v1.DeliverRequest
+	18, // 37: parley.registry.v1.ApprovalService.ListApprovals:input_type -> parley.registry.v1.ListApprovalsRequest
+	20, // 38: parley.registry.v1.ApprovalService.Decide:input_type -> parley.registry.v1.DecideRequest
+	23, // 39: parley.registry.v1.ApprovalService.ListRules:input_type -> parley.registry.v1.ListRulesRequest
+	25, // 40: parley.registry.v1.ApprovalService.ForgetRule:input_type -> parley.registry.v1.ForgetRuleRequest
+	2,  // 41: parley.registry.v1.RegistryService.ListTools:output_type -> parley.registry.v1.ListToolsResponse
+	10, // 42: parley.registry.v1.RegistryService.Call:output_type -> parley.registry.v1.CallResponse
+	13, // 43: parley.registry.v1.RegistryService.CancelCall:output_type -> parley.registry.v1.CancelCallResponse
+	15, // 44: parley.registry.v1.RegistryService.CompleteCall:output_type -> parley.registry.v1.CompleteCallResponse
+	17, // 45: parley.registry.v1.RegistryService.AcceptTool:output_type -> parley.registry.v1.AcceptToolResponse
+	6,  // 46: parley.registry.v1.RegistryService.ListRepublished:output_type -> parley.registry.v1.ListRepublishedResponse
+	9,  // 47: parley.registry.v1.RegistryService.Deliver:output_type -> parley.registry.v1.DeliverResponse
+	19, // 48: parley.registry.v1.ApprovalService.ListApprovals:output_type -> parley.registry.v1.ListApprovalsResponse
+	22, // 49: parley.registry.v1.ApprovalService.Decide:output_type -> parley.registry.v1.DecideResponse
+	24, // 50: parley.registry.v1.ApprovalService.ListRules:output_type -> parley.registry.v1.ListRulesResponse
+	26, // 51: parley.registry.v1.ApprovalService.ForgetRule:output_type -> parley.registry.v1.ForgetRuleResponse
+	41, // [41:52] is the sub-list for method output_type
+	30, // [30:41] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_parley_registry_v1_registry_proto_init() }
@@ -1648,7 +1938,7 @@ func file_parley_registry_v1_registry_proto_init() {
 		return
 	}
 	file_parley_registry_v1_record_proto_init()
-	file_parley_registry_v1_registry_proto_msgTypes[4].OneofWrappers = []any{
+	file_parley_registry_v1_registry_proto_msgTypes[9].OneofWrappers = []any{
 		(*CallResponse_Progress)(nil),
 		(*CallResponse_Result)(nil),
 		(*CallResponse_Wait)(nil),
@@ -1659,7 +1949,7 @@ func file_parley_registry_v1_registry_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_registry_v1_registry_proto_rawDesc), len(file_parley_registry_v1_registry_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -19,11 +19,13 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	RegistryService_ListTools_FullMethodName    = "/parley.registry.v1.RegistryService/ListTools"
-	RegistryService_Call_FullMethodName         = "/parley.registry.v1.RegistryService/Call"
-	RegistryService_CancelCall_FullMethodName   = "/parley.registry.v1.RegistryService/CancelCall"
-	RegistryService_CompleteCall_FullMethodName = "/parley.registry.v1.RegistryService/CompleteCall"
-	RegistryService_AcceptTool_FullMethodName   = "/parley.registry.v1.RegistryService/AcceptTool"
+	RegistryService_ListTools_FullMethodName       = "/parley.registry.v1.RegistryService/ListTools"
+	RegistryService_Call_FullMethodName            = "/parley.registry.v1.RegistryService/Call"
+	RegistryService_CancelCall_FullMethodName      = "/parley.registry.v1.RegistryService/CancelCall"
+	RegistryService_CompleteCall_FullMethodName    = "/parley.registry.v1.RegistryService/CompleteCall"
+	RegistryService_AcceptTool_FullMethodName      = "/parley.registry.v1.RegistryService/AcceptTool"
+	RegistryService_ListRepublished_FullMethodName = "/parley.registry.v1.RegistryService/ListRepublished"
+	RegistryService_Deliver_FullMethodName         = "/parley.registry.v1.RegistryService/Deliver"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
@@ -42,6 +44,11 @@ type RegistryServiceClient interface {
 	CompleteCall(ctx context.Context, in *CompleteCallRequest, opts ...grpc.CallOption) (*CompleteCallResponse, error)
 	// AcceptTool accepts the changed definition of a tool, or of a server's tools.
 	AcceptTool(ctx context.Context, in *AcceptToolRequest, opts ...grpc.CallOption) (*AcceptToolResponse, error)
+	// ListRepublished lists the tools that an outside caller may call itself.
+	ListRepublished(ctx context.Context, in *ListRepublishedRequest, opts ...grpc.CallOption) (*ListRepublishedResponse, error)
+	// Deliver says that the result of a relay's record is being handed over, so
+	// that the same call again is a new one.
+	Deliver(ctx context.Context, in *DeliverRequest, opts ...grpc.CallOption) (*DeliverResponse, error)
 }
 
 type registryServiceClient struct {
@@ -111,6 +118,26 @@ func (c *registryServiceClient) AcceptTool(ctx context.Context, in *AcceptToolRe
 	return out, nil
 }
 
+func (c *registryServiceClient) ListRepublished(ctx context.Context, in *ListRepublishedRequest, opts ...grpc.CallOption) (*ListRepublishedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListRepublishedResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListRepublished_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) Deliver(ctx context.Context, in *DeliverRequest, opts ...grpc.CallOption) (*DeliverResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeliverResponse)
+	err := c.cc.Invoke(ctx, RegistryService_Deliver_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RegistryServiceServer is the server API for RegistryService service.
 // All implementations must embed UnimplementedRegistryServiceServer
 // for forward compatibility.
@@ -127,6 +154,11 @@ type RegistryServiceServer interface {
 	CompleteCall(context.Context, *CompleteCallRequest) (*CompleteCallResponse, error)
 	// AcceptTool accepts the changed definition of a tool, or of a server's tools.
 	AcceptTool(context.Context, *AcceptToolRequest) (*AcceptToolResponse, error)
+	// ListRepublished lists the tools that an outside caller may call itself.
+	ListRepublished(context.Context, *ListRepublishedRequest) (*ListRepublishedResponse, error)
+	// Deliver says that the result of a relay's record is being handed over, so
+	// that the same call again is a new one.
+	Deliver(context.Context, *DeliverRequest) (*DeliverResponse, error)
 	mustEmbedUnimplementedRegistryServiceServer()
 }
 
@@ -151,6 +183,12 @@ func (UnimplementedRegistryServiceServer) CompleteCall(context.Context, *Complet
 }
 func (UnimplementedRegistryServiceServer) AcceptTool(context.Context, *AcceptToolRequest) (*AcceptToolResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AcceptTool not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListRepublished(context.Context, *ListRepublishedRequest) (*ListRepublishedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListRepublished not implemented")
+}
+func (UnimplementedRegistryServiceServer) Deliver(context.Context, *DeliverRequest) (*DeliverResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Deliver not implemented")
 }
 func (UnimplementedRegistryServiceServer) mustEmbedUnimplementedRegistryServiceServer() {}
 func (UnimplementedRegistryServiceServer) testEmbeddedByValue()                         {}
@@ -256,6 +294,42 @@ func _RegistryService_AcceptTool_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_ListRepublished_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListRepublishedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListRepublished(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListRepublished_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListRepublished(ctx, req.(*ListRepublishedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_Deliver_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeliverRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).Deliver(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_Deliver_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).Deliver(ctx, req.(*DeliverRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RegistryService_ServiceDesc is the grpc.ServiceDesc for RegistryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -278,6 +352,14 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AcceptTool",
 			Handler:    _RegistryService_AcceptTool_Handler,
+		},
+		{
+			MethodName: "ListRepublished",
+			Handler:    _RegistryService_ListRepublished_Handler,
+		},
+		{
+			MethodName: "Deliver",
+			Handler:    _RegistryService_Deliver_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

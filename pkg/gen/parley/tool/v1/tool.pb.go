@@ -533,7 +533,8 @@ type CallRequest struct {
 	// Set to go on with a call that ended in a question.
 	Answer *Answer `protobuf:"bytes,7,opt,name=answer,proto3" json:"answer,omitempty"`
 	// The provider may have seen this id before.
-	Again         bool `protobuf:"varint,8,opt,name=again,proto3" json:"again,omitempty"`
+	Again         bool   `protobuf:"varint,8,opt,name=again,proto3" json:"again,omitempty"`
+	Relay         *Relay `protobuf:"bytes,9,opt,name=relay,proto3" json:"relay,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -624,6 +625,114 @@ func (x *CallRequest) GetAgain() bool {
 	return false
 }
 
+func (x *CallRequest) GetRelay() *Relay {
+	if x != nil {
+		return x.Relay
+	}
+	return nil
+}
+
+// Relay marks an outside caller's own request to re-published servers, and
+// holds what they are told of that caller.
+type Relay struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The MCP method. For any but tools/call, the arguments are its params.
+	Method string `protobuf:"bytes,1,opt,name=method,proto3" json:"method,omitempty"`
+	// The caller's MCP capabilities; empty before 2026-07-28, when a server's
+	// request for input is declined.
+	Capabilities  []byte `protobuf:"bytes,2,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
+	WantsProgress bool   `protobuf:"varint,3,opt,name=wants_progress,json=wantsProgress,proto3" json:"wants_progress,omitempty"`
+	// The least level of the log messages that the caller wants, if any.
+	LogLevel string `protobuf:"bytes,4,opt,name=log_level,json=logLevel,proto3" json:"log_level,omitempty"`
+	// The caller's inputResponses.
+	Responses []byte `protobuf:"bytes,5,opt,name=responses,proto3" json:"responses,omitempty"`
+	// The gate sets these: the state of the question that the responses answer,
+	// and the servers that the caller reaches.
+	State         []byte   `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	Servers       []string `protobuf:"bytes,7,rep,name=servers,proto3" json:"servers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Relay) Reset() {
+	*x = Relay{}
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Relay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Relay) ProtoMessage() {}
+
+func (x *Relay) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Relay.ProtoReflect.Descriptor instead.
+func (*Relay) Descriptor() ([]byte, []int) {
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Relay) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *Relay) GetCapabilities() []byte {
+	if x != nil {
+		return x.Capabilities
+	}
+	return nil
+}
+
+func (x *Relay) GetWantsProgress() bool {
+	if x != nil {
+		return x.WantsProgress
+	}
+	return false
+}
+
+func (x *Relay) GetLogLevel() string {
+	if x != nil {
+		return x.LogLevel
+	}
+	return ""
+}
+
+func (x *Relay) GetResponses() []byte {
+	if x != nil {
+		return x.Responses
+	}
+	return nil
+}
+
+func (x *Relay) GetState() []byte {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *Relay) GetServers() []string {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
 type CallResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Event:
@@ -639,7 +748,7 @@ type CallResponse struct {
 
 func (x *CallResponse) Reset() {
 	*x = CallResponse{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[7]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +760,7 @@ func (x *CallResponse) String() string {
 func (*CallResponse) ProtoMessage() {}
 
 func (x *CallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[7]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +773,7 @@ func (x *CallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResponse.ProtoReflect.Descriptor instead.
 func (*CallResponse) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{7}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CallResponse) GetEvent() isCallResponse_Event {
@@ -740,17 +849,19 @@ func (*CallResponse_Pending) isCallResponse_Event() {}
 func (*CallResponse_Question) isCallResponse_Event() {}
 
 type Progress struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Progress      float64                `protobuf:"fixed64,1,opt,name=progress,proto3" json:"progress,omitempty"`
-	Total         float64                `protobuf:"fixed64,2,opt,name=total,proto3" json:"total,omitempty"`
-	Message       string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Progress float64                `protobuf:"fixed64,1,opt,name=progress,proto3" json:"progress,omitempty"`
+	Total    float64                `protobuf:"fixed64,2,opt,name=total,proto3" json:"total,omitempty"`
+	Message  string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// In place of the rest, for a relay: the params of a notifications/message.
+	Log           []byte `protobuf:"bytes,4,opt,name=log,proto3" json:"log,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[8]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +873,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[8]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +886,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{8}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Progress) GetProgress() float64 {
@@ -799,18 +910,28 @@ func (x *Progress) GetMessage() string {
 	return ""
 }
 
+func (x *Progress) GetLog() []byte {
+	if x != nil {
+		return x.Log
+	}
+	return nil
+}
+
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An MCP CallToolResult, whole.
-	Json          []byte `protobuf:"bytes,1,opt,name=json,proto3" json:"json,omitempty"`
-	IsError       bool   `protobuf:"varint,2,opt,name=is_error,json=isError,proto3" json:"is_error,omitempty"`
+	Json    []byte `protobuf:"bytes,1,opt,name=json,proto3" json:"json,omitempty"`
+	IsError bool   `protobuf:"varint,2,opt,name=is_error,json=isError,proto3" json:"is_error,omitempty"`
+	// For a relay: json is a JSON-RPC error, or an InputRequiredResult.
+	ProtocolError bool `protobuf:"varint,3,opt,name=protocol_error,json=protocolError,proto3" json:"protocol_error,omitempty"`
+	NeedsInput    bool `protobuf:"varint,4,opt,name=needs_input,json=needsInput,proto3" json:"needs_input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[9]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +943,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[9]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +956,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{9}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Result) GetJson() []byte {
@@ -852,6 +973,20 @@ func (x *Result) GetIsError() bool {
 	return false
 }
 
+func (x *Result) GetProtocolError() bool {
+	if x != nil {
+		return x.ProtocolError
+	}
+	return false
+}
+
+func (x *Result) GetNeedsInput() bool {
+	if x != nil {
+		return x.NeedsInput
+	}
+	return false
+}
+
 type Pending struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -860,7 +995,7 @@ type Pending struct {
 
 func (x *Pending) Reset() {
 	*x = Pending{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[10]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +1007,7 @@ func (x *Pending) String() string {
 func (*Pending) ProtoMessage() {}
 
 func (x *Pending) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[10]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,13 +1020,13 @@ func (x *Pending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pending.ProtoReflect.Descriptor instead.
 func (*Pending) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{10}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{11}
 }
 
 // Question is a tool's request for input from a person.
 type Question struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The params of an MCP elicitation/create request.
+	// The params of an MCP elicitation/create request; for a relay, inputRequests.
 	Request []byte `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
 	// The provider's own note of where the call stands.
 	State         []byte `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
@@ -901,7 +1036,7 @@ type Question struct {
 
 func (x *Question) Reset() {
 	*x = Question{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[11]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -913,7 +1048,7 @@ func (x *Question) String() string {
 func (*Question) ProtoMessage() {}
 
 func (x *Question) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[11]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -926,7 +1061,7 @@ func (x *Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Question.ProtoReflect.Descriptor instead.
 func (*Question) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{11}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Question) GetRequest() []byte {
@@ -955,7 +1090,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[12]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1102,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[12]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1115,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{12}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Answer) GetResponse() []byte {
@@ -1006,7 +1141,7 @@ type AbandonRequest struct {
 
 func (x *AbandonRequest) Reset() {
 	*x = AbandonRequest{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[13]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1153,7 @@ func (x *AbandonRequest) String() string {
 func (*AbandonRequest) ProtoMessage() {}
 
 func (x *AbandonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[13]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1166,7 @@ func (x *AbandonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbandonRequest.ProtoReflect.Descriptor instead.
 func (*AbandonRequest) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{13}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AbandonRequest) GetCall() *CallRequest {
@@ -1049,7 +1184,7 @@ type AbandonResponse struct {
 
 func (x *AbandonResponse) Reset() {
 	*x = AbandonResponse{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[14]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +1196,7 @@ func (x *AbandonResponse) String() string {
 func (*AbandonResponse) ProtoMessage() {}
 
 func (x *AbandonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[14]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +1209,7 @@ func (x *AbandonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbandonResponse.ProtoReflect.Descriptor instead.
 func (*AbandonResponse) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{14}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{15}
 }
 
 // Changed is the event that a provider's tools changed. The registry pulls.
@@ -1087,7 +1222,7 @@ type Changed struct {
 
 func (x *Changed) Reset() {
 	*x = Changed{}
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[15]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1099,7 +1234,7 @@ func (x *Changed) String() string {
 func (*Changed) ProtoMessage() {}
 
 func (x *Changed) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_tool_v1_tool_proto_msgTypes[15]
+	mi := &file_parley_tool_v1_tool_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1112,7 +1247,7 @@ func (x *Changed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Changed.ProtoReflect.Descriptor instead.
 func (*Changed) Descriptor() ([]byte, []int) {
-	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{15}
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Changed) GetProvider() string {
@@ -1160,7 +1295,7 @@ const file_parley_tool_v1_tool_proto_rawDesc = "" +
 	"thread_key\x18\x02 \x01(\tR\tthreadKey\x12\x16\n" +
 	"\x06thread\x18\x03 \x01(\tR\x06thread\x12\x18\n" +
 	"\aproject\x18\x04 \x01(\tR\aproject\x12\x1c\n" +
-	"\tworkspace\x18\x05 \x01(\tR\tworkspace\"\xa6\x02\n" +
+	"\tworkspace\x18\x05 \x01(\tR\tworkspace\"\xd3\x02\n" +
 	"\vCallRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12.\n" +
@@ -1169,20 +1304,33 @@ const file_parley_tool_v1_tool_proto_rawDesc = "" +
 	"\targuments\x18\x05 \x01(\fR\targuments\x12\x1a\n" +
 	"\battended\x18\x06 \x01(\bR\battended\x12.\n" +
 	"\x06answer\x18\a \x01(\v2\x16.parley.tool.v1.AnswerR\x06answer\x12\x14\n" +
-	"\x05again\x18\b \x01(\bR\x05again\"\xee\x01\n" +
+	"\x05again\x18\b \x01(\bR\x05again\x12+\n" +
+	"\x05relay\x18\t \x01(\v2\x15.parley.tool.v1.RelayR\x05relay\"\xd5\x01\n" +
+	"\x05Relay\x12\x16\n" +
+	"\x06method\x18\x01 \x01(\tR\x06method\x12\"\n" +
+	"\fcapabilities\x18\x02 \x01(\fR\fcapabilities\x12%\n" +
+	"\x0ewants_progress\x18\x03 \x01(\bR\rwantsProgress\x12\x1b\n" +
+	"\tlog_level\x18\x04 \x01(\tR\blogLevel\x12\x1c\n" +
+	"\tresponses\x18\x05 \x01(\fR\tresponses\x12\x14\n" +
+	"\x05state\x18\x06 \x01(\fR\x05state\x12\x18\n" +
+	"\aservers\x18\a \x03(\tR\aservers\"\xee\x01\n" +
 	"\fCallResponse\x126\n" +
 	"\bprogress\x18\x01 \x01(\v2\x18.parley.tool.v1.ProgressH\x00R\bprogress\x120\n" +
 	"\x06result\x18\x02 \x01(\v2\x16.parley.tool.v1.ResultH\x00R\x06result\x123\n" +
 	"\apending\x18\x03 \x01(\v2\x17.parley.tool.v1.PendingH\x00R\apending\x126\n" +
 	"\bquestion\x18\x04 \x01(\v2\x18.parley.tool.v1.QuestionH\x00R\bquestionB\a\n" +
-	"\x05event\"V\n" +
+	"\x05event\"h\n" +
 	"\bProgress\x12\x1a\n" +
 	"\bprogress\x18\x01 \x01(\x01R\bprogress\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x01R\x05total\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"7\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x10\n" +
+	"\x03log\x18\x04 \x01(\fR\x03log\"\x7f\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04json\x18\x01 \x01(\fR\x04json\x12\x19\n" +
-	"\bis_error\x18\x02 \x01(\bR\aisError\"\t\n" +
+	"\bis_error\x18\x02 \x01(\bR\aisError\x12%\n" +
+	"\x0eprotocol_error\x18\x03 \x01(\bR\rprotocolError\x12\x1f\n" +
+	"\vneeds_input\x18\x04 \x01(\bR\n" +
+	"needsInput\"\t\n" +
 	"\aPending\":\n" +
 	"\bQuestion\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\fR\arequest\x12\x14\n" +
@@ -1222,7 +1370,7 @@ func file_parley_tool_v1_tool_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_tool_v1_tool_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_tool_v1_tool_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_parley_tool_v1_tool_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_parley_tool_v1_tool_proto_goTypes = []any{
 	(Effect)(0),                   // 0: parley.tool.v1.Effect
 	(*Ref)(nil),                   // 1: parley.tool.v1.Ref
@@ -1232,43 +1380,45 @@ var file_parley_tool_v1_tool_proto_goTypes = []any{
 	(*ListToolsResponse)(nil),     // 5: parley.tool.v1.ListToolsResponse
 	(*Origin)(nil),                // 6: parley.tool.v1.Origin
 	(*CallRequest)(nil),           // 7: parley.tool.v1.CallRequest
-	(*CallResponse)(nil),          // 8: parley.tool.v1.CallResponse
-	(*Progress)(nil),              // 9: parley.tool.v1.Progress
-	(*Result)(nil),                // 10: parley.tool.v1.Result
-	(*Pending)(nil),               // 11: parley.tool.v1.Pending
-	(*Question)(nil),              // 12: parley.tool.v1.Question
-	(*Answer)(nil),                // 13: parley.tool.v1.Answer
-	(*AbandonRequest)(nil),        // 14: parley.tool.v1.AbandonRequest
-	(*AbandonResponse)(nil),       // 15: parley.tool.v1.AbandonResponse
-	(*Changed)(nil),               // 16: parley.tool.v1.Changed
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*v1.Caller)(nil),             // 18: parley.caller.v1.Caller
+	(*Relay)(nil),                 // 8: parley.tool.v1.Relay
+	(*CallResponse)(nil),          // 9: parley.tool.v1.CallResponse
+	(*Progress)(nil),              // 10: parley.tool.v1.Progress
+	(*Result)(nil),                // 11: parley.tool.v1.Result
+	(*Pending)(nil),               // 12: parley.tool.v1.Pending
+	(*Question)(nil),              // 13: parley.tool.v1.Question
+	(*Answer)(nil),                // 14: parley.tool.v1.Answer
+	(*AbandonRequest)(nil),        // 15: parley.tool.v1.AbandonRequest
+	(*AbandonResponse)(nil),       // 16: parley.tool.v1.AbandonResponse
+	(*Changed)(nil),               // 17: parley.tool.v1.Changed
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*v1.Caller)(nil),             // 19: parley.caller.v1.Caller
 }
 var file_parley_tool_v1_tool_proto_depIdxs = []int32{
 	0,  // 0: parley.tool.v1.Tool.effect:type_name -> parley.tool.v1.Effect
 	2,  // 1: parley.tool.v1.ToolSet.tools:type_name -> parley.tool.v1.Tool
-	17, // 2: parley.tool.v1.ToolSet.starting_since:type_name -> google.protobuf.Timestamp
+	18, // 2: parley.tool.v1.ToolSet.starting_since:type_name -> google.protobuf.Timestamp
 	3,  // 3: parley.tool.v1.ListToolsResponse.sets:type_name -> parley.tool.v1.ToolSet
-	18, // 4: parley.tool.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
+	19, // 4: parley.tool.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
 	6,  // 5: parley.tool.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
 	1,  // 6: parley.tool.v1.CallRequest.ref:type_name -> parley.tool.v1.Ref
-	13, // 7: parley.tool.v1.CallRequest.answer:type_name -> parley.tool.v1.Answer
-	9,  // 8: parley.tool.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
-	10, // 9: parley.tool.v1.CallResponse.result:type_name -> parley.tool.v1.Result
-	11, // 10: parley.tool.v1.CallResponse.pending:type_name -> parley.tool.v1.Pending
-	12, // 11: parley.tool.v1.CallResponse.question:type_name -> parley.tool.v1.Question
-	7,  // 12: parley.tool.v1.AbandonRequest.call:type_name -> parley.tool.v1.CallRequest
-	4,  // 13: parley.tool.v1.ToolProviderService.ListTools:input_type -> parley.tool.v1.ListToolsRequest
-	7,  // 14: parley.tool.v1.ToolProviderService.Call:input_type -> parley.tool.v1.CallRequest
-	14, // 15: parley.tool.v1.ToolProviderService.Abandon:input_type -> parley.tool.v1.AbandonRequest
-	5,  // 16: parley.tool.v1.ToolProviderService.ListTools:output_type -> parley.tool.v1.ListToolsResponse
-	8,  // 17: parley.tool.v1.ToolProviderService.Call:output_type -> parley.tool.v1.CallResponse
-	15, // 18: parley.tool.v1.ToolProviderService.Abandon:output_type -> parley.tool.v1.AbandonResponse
-	16, // [16:19] is the sub-list for method output_type
-	13, // [13:16] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	14, // 7: parley.tool.v1.CallRequest.answer:type_name -> parley.tool.v1.Answer
+	8,  // 8: parley.tool.v1.CallRequest.relay:type_name -> parley.tool.v1.Relay
+	10, // 9: parley.tool.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
+	11, // 10: parley.tool.v1.CallResponse.result:type_name -> parley.tool.v1.Result
+	12, // 11: parley.tool.v1.CallResponse.pending:type_name -> parley.tool.v1.Pending
+	13, // 12: parley.tool.v1.CallResponse.question:type_name -> parley.tool.v1.Question
+	7,  // 13: parley.tool.v1.AbandonRequest.call:type_name -> parley.tool.v1.CallRequest
+	4,  // 14: parley.tool.v1.ToolProviderService.ListTools:input_type -> parley.tool.v1.ListToolsRequest
+	7,  // 15: parley.tool.v1.ToolProviderService.Call:input_type -> parley.tool.v1.CallRequest
+	15, // 16: parley.tool.v1.ToolProviderService.Abandon:input_type -> parley.tool.v1.AbandonRequest
+	5,  // 17: parley.tool.v1.ToolProviderService.ListTools:output_type -> parley.tool.v1.ListToolsResponse
+	9,  // 18: parley.tool.v1.ToolProviderService.Call:output_type -> parley.tool.v1.CallResponse
+	16, // 19: parley.tool.v1.ToolProviderService.Abandon:output_type -> parley.tool.v1.AbandonResponse
+	17, // [17:20] is the sub-list for method output_type
+	14, // [14:17] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_parley_tool_v1_tool_proto_init() }
@@ -1276,7 +1426,7 @@ func file_parley_tool_v1_tool_proto_init() {
 	if File_parley_tool_v1_tool_proto != nil {
 		return
 	}
-	file_parley_tool_v1_tool_proto_msgTypes[7].OneofWrappers = []any{
+	file_parley_tool_v1_tool_proto_msgTypes[8].OneofWrappers = []any{
 		(*CallResponse_Progress)(nil),
 		(*CallResponse_Result)(nil),
 		(*CallResponse_Pending)(nil),
@@ -1288,7 +1438,7 @@ func file_parley_tool_v1_tool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_tool_v1_tool_proto_rawDesc), len(file_parley_tool_v1_tool_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
