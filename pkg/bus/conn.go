@@ -36,12 +36,15 @@ type Conn struct {
 	// Room says why a write of size bytes would fail, where that can be known.
 	Room func(size int) error
 
-	log   hclog.Logger
-	blobs atomic.Pointer[jetstream.ObjectStore]
+	log       hclog.Logger
+	connected atomic.Pointer[time.Time]
+	blobs     atomic.Pointer[jetstream.ObjectStore]
 }
 
 // Connect returns at once, and keeps trying for as long as the server is away.
 func Connect(service, url string, log hclog.Logger, opts ...nats.Option) (*Conn, error) {
+	c := &Conn{Room: func(int) error { return nil }, log: log}
+	note := func(*nats.Conn) { c.connected.Store(new(time.Now())) }
 	nc, err := nats.Connect(url, append([]nats.Option{
 		nats.Name(service),
 		// The audit reader may subscribe to the default prefix.
@@ -51,7 +54,7 @@ func Connect(service, url string, log hclog.Logger, opts ...nats.Option) (*Conn,
 		nats.ReconnectBufSize(-1), nats.PingInterval(5 * time.Second),
 		nats.SyncQueueLen(2 * readBatch), nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost NATS", "error", err) }),
-		nats.ReconnectHandler(func(*nats.Conn) { log.Info("connected to NATS") }),
+		nats.ConnectHandler(note), nats.ReconnectHandler(func(nc *nats.Conn) { note(nc); log.Info("connected to NATS") }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS", "error", err) }),
 	}, opts...)...)
 	if err != nil {
@@ -62,7 +65,14 @@ func Connect(service, url string, log hclog.Logger, opts ...nats.Option) (*Conn,
 		nc.Close()
 		return nil, err
 	}
-	return &Conn{NATS: nc, JS: js, Room: func(int) error { return nil }, log: log}, nil
+	c.NATS, c.JS = nc, js
+	return c, nil
+}
+
+// Settled reports whether the connection has stood for at least d.
+func (c *Conn) Settled(d time.Duration) bool {
+	since := c.connected.Load()
+	return since != nil && time.Since(*since) >= d
 }
 
 // Close ends the connection.

@@ -32,8 +32,8 @@ func PresenceSubject(service string) string { return "parley.presence." + servic
 // RollCallSubject asks a service's replicas for their presence.
 func RollCallSubject(service string) string { return "parley.rollcall." + service }
 
-// GateSubject reaches one gate about the calls that it runs: verb is "running" or "stop".
-func GateSubject(gate, verb string) string { return "parley.gate." + gate + "." + verb }
+// GateSubject reaches a gate about one attempt at a call: verb is "running" or "stop".
+func GateSubject(flight, verb string) string { return "parley.gate." + flight + "." + verb }
 
 // ThreadStream names the stream of one partition.
 func ThreadStream(partition int) string { return fmt.Sprintf("THREADS_%02d", partition) }

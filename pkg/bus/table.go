@@ -15,9 +15,14 @@ import (
 // ErrBadKey means that a key cannot be part of a subject.
 var ErrBadKey = errors.New("a key is made of letters, digits, '-' and '_', in parts joined by '.'")
 
-var validKey = regexp.MustCompile(`^[\w-]{1,200}(\.[\w-]{1,200}){0,4}$`)
+var keyForm = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 
-const operationHeader = "KV-Operation"
+const (
+	maxKey          = 500
+	operationHeader = "KV-Operation"
+)
+
+func validKey(key string) bool { return len(key) <= maxKey && keyForm.MatchString(key) }
 
 // Table is a key-value bucket of one message type, written by compare-and-swap.
 // It is laid out as a NATS bucket, but reads from the stream's leader, so a
@@ -54,7 +59,7 @@ func (t *Table[T, M]) Ensure(ctx context.Context) error {
 
 // Get reads one key. A key that could never be written is absent.
 func (t *Table[T, M]) Get(ctx context.Context, key string) (Row[T], error) {
-	if !validKey.MatchString(key) {
+	if !validKey(key) {
 		return Row[T]{Key: key}, nil
 	}
 	msg, err := t.conn.Last(ctx, TableStream(t.name), TableSubject(t.name, key))
@@ -67,7 +72,7 @@ func (t *Table[T, M]) Get(ctx context.Context, key string) (Row[T], error) {
 // Put writes value, or deletes the key if value is nil. It returns ErrConflict
 // unless the key is still at revision.
 func (t *Table[T, M]) Put(ctx context.Context, key string, value M, revision uint64) (uint64, error) {
-	if !validKey.MatchString(key) {
+	if !validKey(key) {
 		return 0, ErrBadKey
 	}
 	subject, fence := TableSubject(t.name, key), jetstream.WithExpectLastSequencePerSubject(revision)

@@ -19,6 +19,9 @@ func (w *worker) end(ctx context.Context, outcome threadv1.Outcome, text string)
 		text = strings.ToValidUTF8(w.secrets.Mask.Text(text), "\uFFFD")
 	}
 	for _, index := range w.turn.Open() {
+		if err := w.store.Listen(ctx, w.thread); err != nil { // a stale worker must not stop its successor's calls
+			return err
+		}
 		resp, err := w.registry.CancelCall(ctx, &registryv1.CancelCallRequest{Id: w.callID(index), Reason: "its turn ended early"})
 		if err == nil {
 			err = w.recordResult(ctx, w.config.Current(), index, resp.GetResult())
