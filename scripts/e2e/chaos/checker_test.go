@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
@@ -28,6 +29,7 @@ func TestTheCheckCanFail(t *testing.T) {
 		"heard other events":    func(e *evidence) { e.turns[p.id] = []storedTurn{{events: turn.events[1:]}} },
 		"was shown the history": func(e *evidence) { e.earlier = map[string][]string{p.id: {"another"}} },
 		"sender of t0 still":    func(e *evidence) { e.sent = []*message{{plan: p}} },
+		"after their end":       func(e *evidence) { e.late = []*threadv1.Entry{{}} },
 		"was never made":        func(e *evidence) { delete(e.tallies, id) },
 		"sent again unasked":    func(e *evidence) { e.tallies[id] = tally{entered: 2, committed: 1} },
 		"before its approval":   func(e *evidence) { e.tallies[id] = tally{entered: 1, committed: 1, unapproved: true} },

@@ -118,6 +118,9 @@ func (w *world) gather() *evidence {
 	w.t.Helper()
 	e := &evidence{sent: w.awaitTurns(), rejected: w.model.Rejected()}
 	w.insist("read the threads", func() error { return e.readThreads(w.ctx, w.client) })
+	if w.bus != nil {
+		w.insist("read the journals", func() error { return e.readJournals(w.ctx, w.bus) })
+	}
 	w.insist("list the approvals", func() (err error) {
 		e.waiting, err = w.client.waiting(w.ctx)
 		return err
