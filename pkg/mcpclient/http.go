@@ -128,13 +128,13 @@ func (h *httpTransport) start(_ context.Context, x *exchange, body []byte) error
 
 // post sends a request and reads its response.
 func (h *httpTransport) post(ctx context.Context, x *exchange, body []byte) error {
-	req := x.delivery.track(h.newRequest(ctx, http.MethodPost, x.terms, body))
+	req := x.delivery.Track(h.newRequest(ctx, http.MethodPost, x.terms, body))
 	if x.terms.stateless() {
 		h.s.describe(req.Header, &x.request)
 	}
 	resp, err := h.do(req, x)
 	if err != nil {
-		if x.delivery.withdraw() {
+		if x.delivery.Withdraw() {
 			err = NotSent(err)
 		}
 		return h.checkSession(ctx, x, err)
@@ -151,7 +151,7 @@ func (h *httpTransport) post(ctx context.Context, x *exchange, body []byte) erro
 
 func (h *httpTransport) withdraw(x *exchange) bool {
 	defer x.abort()
-	return x.delivery.withdraw()
+	return x.delivery.Withdraw()
 }
 
 func (h *httpTransport) notify(ctx context.Context, t *terms, body []byte) error {

@@ -1,4 +1,6 @@
-package mcpclient
+// Package delivery keeps net/http from sending a POST twice, and knows whether
+// the server can have seen it at all.
+package delivery
 
 import (
 	"errors"
@@ -20,16 +22,18 @@ const (
 	withdrawn
 )
 
-// delivery stands between a POST's body and net/http. A server cannot act on a
+// Delivery stands between a POST's body and net/http. A server cannot act on a
 // body that was never read, and a body is read again only after an answer,
 // such as a redirect or a 401. Left alone, net/http would repeat a request
-// whose HTTP/2 stream the peer reset with PROTOCOL_ERROR.
-type delivery struct {
+// whose HTTP/2 stream the peer reset with PROTOCOL_ERROR. The zero value is
+// ready for one request.
+type Delivery struct {
 	state    atomic.Int32
 	answered atomic.Bool
 }
 
-func (d *delivery) track(req *http.Request) *http.Request {
+// Track returns req, which must have a GetBody, with its body watched.
+func (d *Delivery) Track(req *http.Request) *http.Request {
 	trace := &httptrace.ClientTrace{
 		GetConn:              func(string) { d.answered.Store(false) },
 		GotFirstResponseByte: func() { d.answered.Store(true) },
@@ -47,15 +51,15 @@ func (d *delivery) track(req *http.Request) *http.Request {
 	return req
 }
 
-// withdraw reports whether the body is unread, in which case it stays so.
-func (d *delivery) withdraw() bool {
+// Withdraw reports whether the body is unread, in which case it stays so.
+func (d *Delivery) Withdraw() bool {
 	d.state.CompareAndSwap(untouched, withdrawn)
 	return d.state.Load() == withdrawn
 }
 
 type trackedBody struct {
 	io.ReadCloser
-	of *delivery
+	of *Delivery
 }
 
 func (b trackedBody) Read(p []byte) (int, error) {
