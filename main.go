@@ -7,6 +7,7 @@ import (
 	"github.com/parley-agents/parley/pkg/cli"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/services/a2aoutbound"
 	"github.com/parley-agents/parley/services/agentruntime"
 	"github.com/parley-agents/parley/services/audit"
 	"github.com/parley-agents/parley/services/auth"
@@ -25,6 +26,7 @@ func main() {
 		service.Named(rpc.Config, config.New),
 		service.Named(rpc.Auth, auth.New),
 		service.Named(rpc.MCPHost, mcphost.New),
+		service.Named(rpc.Outbound, a2aoutbound.New),
 		service.Named(rpc.Registry, toolregistry.New),
 		service.Named(rpc.Runtime, agentruntime.New),
 		service.Named(rpc.Gateway, inboundgateway.New),

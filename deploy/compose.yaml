@@ -39,6 +39,7 @@ services:
       - agent-runtime-credentials:/credentials/agent-runtime
       - tool-registry-credentials:/credentials/tool-registry
       - mcp-host-credentials:/credentials/mcp-host
+      - a2a-outbound-credentials:/credentials/a2a-outbound
       - auth-credentials:/credentials/auth
       - vault-credentials:/credentials/vault
       - audit-credentials:/credentials/audit
@@ -94,6 +95,13 @@ services:
       - mcp-host:/var/lib/parley
       - mcp-servers:/home/parley
 
+  a2a-outbound:
+    <<: *service
+    command: [serve, a2a-outbound, --nats, "nats://nats:4222", --credentials, /credentials]
+    extra_hosts: *host
+    volumes:
+      - a2a-outbound-credentials:/credentials/a2a-outbound:ro
+
   auth:
     <<: *service
     command: [serve, auth, --nats, "nats://nats:4222", --credentials, /credentials]
@@ -139,6 +147,7 @@ volumes:
   agent-runtime-credentials:
   tool-registry-credentials:
   mcp-host-credentials:
+  a2a-outbound-credentials:
   auth-credentials:
   vault-credentials:
   audit-credentials:

@@ -13,6 +13,7 @@ type Agent struct {
 	Limits           Limits        `json:"limits"`
 	AdminTools       bool          `json:"admin_tools"`
 	Security         Security      `json:"security"`
+	RemoteAgents     []RemoteAgent `json:"remote_agents"`
 	ExternalAccess   AgentAccess   `json:"external_access"`
 	Org              Org           `json:"org"`
 	Schedule         []ScheduleJob `json:"schedule"`

@@ -32,8 +32,10 @@ func Agent(name string, data []byte) (*config.Agent, Problems) {
 	if err != nil {
 		return CautiousAgent(name), ProblemsOf(err)
 	}
-	d.ignore(doc.Root, "remote_agents", "agent_autonomy")
+	d.ignore(doc.Root, "agent_autonomy")
+	remotes := d.remoteAgents(doc.Root)
 	decode(d, "", doc.Root, agent)
+	agent.RemoteAgents = remotes
 	d.checkAgent(agent)
 	if !d.problems.Broken() {
 		return agent, d.problems

@@ -37,7 +37,7 @@ func Deployment(data []byte) (config.Deployment, Problems) {
 	if err != nil {
 		return CautiousDeployment(), ProblemsOf(err)
 	}
-	d.ignore(doc.Root, "dashboard", "external_access.oauth", "external_access.jwt", "remote_agents", "agent_autonomy", "retention")
+	d.ignore(doc.Root, "dashboard", "external_access.oauth", "external_access.jwt", "agent_autonomy", "retention")
 	decode(d, "", doc.Root, &dep)
 	d.checkDeployment(&dep)
 	if d.problems.Broken() {
@@ -83,6 +83,7 @@ func (d *decoder) checkDeployment(dep *config.Deployment) {
 	d.check("approvals.expire_hours", between(dep.Approvals.ExpireHours, 0.0001, 24*maxDays))
 	d.check("approvals.webhook.url", optional(dep.Approvals.Webhook.URL, checkURL(dep.Approvals.Webhook.URL)))
 	d.check("turns.concurrent", between(dep.Turns.Concurrent, 1, 100_000))
+	d.checkRemoteRules(dep.RemoteAgents)
 	d.checkEgress(dep.EgressAllow, dep.EgressDeny)
 	d.checkEach("egress_private", dep.EgressPrivate, egress.CheckRange)
 	d.checkLanguageServers(dep.LanguageServers)

@@ -67,7 +67,8 @@ func newRig(t *testing.T, profile config.Profile) *rig {
 	r, cfg := &rig{t: t}, config.Default()
 	cfg.Agents[config.DefaultAgent].Security.Profile = profile
 	r.Stack = servicetest.Start(t, home.Dir(t.TempDir()), cfg,
-		r.host.spec(rpc.MCPHost), new(neighbour).spec(rpc.Runtime), new(neighbour).spec(rpc.Auth), service.Named(rpc.Registry, toolregistry.New))
+		r.host.spec(rpc.MCPHost), new(neighbour).spec(rpc.Runtime), new(neighbour).spec(rpc.Outbound), new(neighbour).spec(rpc.Auth),
+		service.Named(rpc.Registry, toolregistry.New))
 	r.offer("first", `{"type":"object"}`, false)
 	return r
 }

@@ -43,6 +43,8 @@ func namesFor(cfg *config.Config, service string) []string {
 		return model.KeyNames(cfg.Deployment.Models)
 	case rpc.Registry:
 		return namesIn(cfg.Deployment.Approvals.Webhook.URL, cfg.Deployment.Approvals.Webhook.Secret)
+	case rpc.Outbound:
+		return remoteNames(cfg.Agents)
 	case rpc.MCPHost:
 		names := serverNames(cfg.Servers)
 		for _, project := range cfg.Projects {
@@ -63,6 +65,15 @@ func serverNames(servers map[string]config.Server) []string {
 		}
 	}
 	return namesIn(values...)
+}
+
+func remoteNames(agents map[string]*config.Agent) (names []string) {
+	for _, agent := range agents {
+		for _, r := range agent.RemoteAgents {
+			names = append(names, namesIn(r.URL, r.Credential, r.ClientID, r.TokenURL)...)
+		}
+	}
+	return names
 }
 
 func namesIn(values ...string) (names []string) {

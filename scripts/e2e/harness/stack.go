@@ -31,7 +31,7 @@ const (
 
 // Services names the processes of a split stack, but for Bus.
 func Services() []string {
-	return []string{rpc.Gateway, rpc.Runtime, rpc.Registry, rpc.MCPHost, rpc.Auth, rpc.Config, rpc.Audit, rpc.Vault}
+	return []string{rpc.Gateway, rpc.Runtime, rpc.Registry, rpc.MCPHost, rpc.Outbound, rpc.Auth, rpc.Config, rpc.Audit, rpc.Vault}
 }
 
 // BothWays runs a test in each mode.

@@ -740,6 +740,94 @@ func (x *WriteOwnResponse) GetRevision() uint64 {
 	return 0
 }
 
+type ScanRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScanRequest) Reset() {
+	*x = ScanRequest{}
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScanRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScanRequest) ProtoMessage() {}
+
+func (x *ScanRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScanRequest.ProtoReflect.Descriptor instead.
+func (*ScanRequest) Descriptor() ([]byte, []int) {
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ScanRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type ScanResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Found         bool                   `protobuf:"varint,1,opt,name=found,proto3" json:"found,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScanResponse) Reset() {
+	*x = ScanResponse{}
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScanResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScanResponse) ProtoMessage() {}
+
+func (x *ScanResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScanResponse.ProtoReflect.Descriptor instead.
+func (*ScanResponse) Descriptor() ([]byte, []int) {
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ScanResponse) GetFound() bool {
+	if x != nil {
+		return x.Found
+	}
+	return false
+}
+
 // Changed is the event that a secret was set or removed.
 type Changed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -750,7 +838,7 @@ type Changed struct {
 
 func (x *Changed) Reset() {
 	*x = Changed{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[15]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +850,7 @@ func (x *Changed) String() string {
 func (*Changed) ProtoMessage() {}
 
 func (x *Changed) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[15]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +863,7 @@ func (x *Changed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Changed.ProtoReflect.Descriptor instead.
 func (*Changed) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{15}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Changed) GetName() string {
@@ -796,7 +884,7 @@ type Keyring struct {
 
 func (x *Keyring) Reset() {
 	*x = Keyring{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -808,7 +896,7 @@ func (x *Keyring) String() string {
 func (*Keyring) ProtoMessage() {}
 
 func (x *Keyring) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -821,7 +909,7 @@ func (x *Keyring) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keyring.ProtoReflect.Descriptor instead.
 func (*Keyring) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{16}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Keyring) GetWrappedKeys() [][]byte {
@@ -848,7 +936,7 @@ type Sealed struct {
 
 func (x *Sealed) Reset() {
 	*x = Sealed{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +948,7 @@ func (x *Sealed) String() string {
 func (*Sealed) ProtoMessage() {}
 
 func (x *Sealed) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +961,7 @@ func (x *Sealed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sealed.ProtoReflect.Descriptor instead.
 func (*Sealed) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{17}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Sealed) GetNamespace() string {
@@ -962,7 +1050,11 @@ const file_parley_vault_v1_vault_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x04R\brevision\".\n" +
 	"\x10WriteOwnResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x04R\brevision\"\x1d\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"!\n" +
+	"\vScanRequest\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"$\n" +
+	"\fScanResponse\x12\x14\n" +
+	"\x05found\x18\x01 \x01(\bR\x05found\"\x1d\n" +
 	"\aChanged\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\",\n" +
 	"\aKeyring\x12!\n" +
@@ -976,7 +1068,7 @@ const file_parley_vault_v1_vault_proto_rawDesc = "" +
 	"ciphertext\x18\x04 \x01(\fR\n" +
 	"ciphertext\x124\n" +
 	"\aupdated\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aupdated\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x04R\brevision2\x8f\x04\n" +
+	"\brevision\x18\x06 \x01(\x04R\brevision2\xd4\x04\n" +
 	"\fVaultService\x12@\n" +
 	"\x03Set\x12\x1b.parley.vault.v1.SetRequest\x1a\x1c.parley.vault.v1.SetResponse\x12C\n" +
 	"\x04List\x12\x1c.parley.vault.v1.ListRequest\x1a\x1d.parley.vault.v1.ListResponse\x12I\n" +
@@ -984,7 +1076,8 @@ const file_parley_vault_v1_vault_proto_rawDesc = "" +
 	"\x06Rotate\x12\x1e.parley.vault.v1.RotateRequest\x1a\x1f.parley.vault.v1.RotateResponse\x12C\n" +
 	"\x04Read\x12\x1c.parley.vault.v1.ReadRequest\x1a\x1d.parley.vault.v1.ReadResponse\x12L\n" +
 	"\aReadOwn\x12\x1f.parley.vault.v1.ReadOwnRequest\x1a .parley.vault.v1.ReadOwnResponse\x12O\n" +
-	"\bWriteOwn\x12 .parley.vault.v1.WriteOwnRequest\x1a!.parley.vault.v1.WriteOwnResponseB\xc0\x01\n" +
+	"\bWriteOwn\x12 .parley.vault.v1.WriteOwnRequest\x1a!.parley.vault.v1.WriteOwnResponse\x12C\n" +
+	"\x04Scan\x12\x1c.parley.vault.v1.ScanRequest\x1a\x1d.parley.vault.v1.ScanResponseB\xc0\x01\n" +
 	"\x13com.parley.vault.v1B\n" +
 	"VaultProtoP\x01Z?github.com/parley-agents/parley/pkg/gen/parley/vault/v1;vaultv1\xa2\x02\x03PVX\xaa\x02\x0fParley.Vault.V1\xca\x02\x0fParley\\Vault\\V1\xe2\x02\x1bParley\\Vault\\V1\\GPBMetadata\xea\x02\x11Parley::Vault::V1b\x06proto3"
 
@@ -1000,7 +1093,7 @@ func file_parley_vault_v1_vault_proto_rawDescGZIP() []byte {
 	return file_parley_vault_v1_vault_proto_rawDescData
 }
 
-var file_parley_vault_v1_vault_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_parley_vault_v1_vault_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_parley_vault_v1_vault_proto_goTypes = []any{
 	(*SetRequest)(nil),            // 0: parley.vault.v1.SetRequest
 	(*SetResponse)(nil),           // 1: parley.vault.v1.SetResponse
@@ -1017,20 +1110,22 @@ var file_parley_vault_v1_vault_proto_goTypes = []any{
 	(*ReadOwnResponse)(nil),       // 12: parley.vault.v1.ReadOwnResponse
 	(*WriteOwnRequest)(nil),       // 13: parley.vault.v1.WriteOwnRequest
 	(*WriteOwnResponse)(nil),      // 14: parley.vault.v1.WriteOwnResponse
-	(*Changed)(nil),               // 15: parley.vault.v1.Changed
-	(*Keyring)(nil),               // 16: parley.vault.v1.Keyring
-	(*Sealed)(nil),                // 17: parley.vault.v1.Sealed
-	(*v1.Caller)(nil),             // 18: parley.caller.v1.Caller
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*ScanRequest)(nil),           // 15: parley.vault.v1.ScanRequest
+	(*ScanResponse)(nil),          // 16: parley.vault.v1.ScanResponse
+	(*Changed)(nil),               // 17: parley.vault.v1.Changed
+	(*Keyring)(nil),               // 18: parley.vault.v1.Keyring
+	(*Sealed)(nil),                // 19: parley.vault.v1.Sealed
+	(*v1.Caller)(nil),             // 20: parley.caller.v1.Caller
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 }
 var file_parley_vault_v1_vault_proto_depIdxs = []int32{
-	18, // 0: parley.vault.v1.SetRequest.caller:type_name -> parley.caller.v1.Caller
-	18, // 1: parley.vault.v1.ListRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 0: parley.vault.v1.SetRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 1: parley.vault.v1.ListRequest.caller:type_name -> parley.caller.v1.Caller
 	4,  // 2: parley.vault.v1.ListResponse.secrets:type_name -> parley.vault.v1.Secret
-	19, // 3: parley.vault.v1.Secret.updated:type_name -> google.protobuf.Timestamp
-	18, // 4: parley.vault.v1.RemoveRequest.caller:type_name -> parley.caller.v1.Caller
-	18, // 5: parley.vault.v1.RotateRequest.caller:type_name -> parley.caller.v1.Caller
-	19, // 6: parley.vault.v1.Sealed.updated:type_name -> google.protobuf.Timestamp
+	21, // 3: parley.vault.v1.Secret.updated:type_name -> google.protobuf.Timestamp
+	20, // 4: parley.vault.v1.RemoveRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 5: parley.vault.v1.RotateRequest.caller:type_name -> parley.caller.v1.Caller
+	21, // 6: parley.vault.v1.Sealed.updated:type_name -> google.protobuf.Timestamp
 	0,  // 7: parley.vault.v1.VaultService.Set:input_type -> parley.vault.v1.SetRequest
 	2,  // 8: parley.vault.v1.VaultService.List:input_type -> parley.vault.v1.ListRequest
 	5,  // 9: parley.vault.v1.VaultService.Remove:input_type -> parley.vault.v1.RemoveRequest
@@ -1038,15 +1133,17 @@ var file_parley_vault_v1_vault_proto_depIdxs = []int32{
 	9,  // 11: parley.vault.v1.VaultService.Read:input_type -> parley.vault.v1.ReadRequest
 	11, // 12: parley.vault.v1.VaultService.ReadOwn:input_type -> parley.vault.v1.ReadOwnRequest
 	13, // 13: parley.vault.v1.VaultService.WriteOwn:input_type -> parley.vault.v1.WriteOwnRequest
-	1,  // 14: parley.vault.v1.VaultService.Set:output_type -> parley.vault.v1.SetResponse
-	3,  // 15: parley.vault.v1.VaultService.List:output_type -> parley.vault.v1.ListResponse
-	6,  // 16: parley.vault.v1.VaultService.Remove:output_type -> parley.vault.v1.RemoveResponse
-	8,  // 17: parley.vault.v1.VaultService.Rotate:output_type -> parley.vault.v1.RotateResponse
-	10, // 18: parley.vault.v1.VaultService.Read:output_type -> parley.vault.v1.ReadResponse
-	12, // 19: parley.vault.v1.VaultService.ReadOwn:output_type -> parley.vault.v1.ReadOwnResponse
-	14, // 20: parley.vault.v1.VaultService.WriteOwn:output_type -> parley.vault.v1.WriteOwnResponse
-	14, // [14:21] is the sub-list for method output_type
-	7,  // [7:14] is the sub-list for method input_type
+	15, // 14: parley.vault.v1.VaultService.Scan:input_type -> parley.vault.v1.ScanRequest
+	1,  // 15: parley.vault.v1.VaultService.Set:output_type -> parley.vault.v1.SetResponse
+	3,  // 16: parley.vault.v1.VaultService.List:output_type -> parley.vault.v1.ListResponse
+	6,  // 17: parley.vault.v1.VaultService.Remove:output_type -> parley.vault.v1.RemoveResponse
+	8,  // 18: parley.vault.v1.VaultService.Rotate:output_type -> parley.vault.v1.RotateResponse
+	10, // 19: parley.vault.v1.VaultService.Read:output_type -> parley.vault.v1.ReadResponse
+	12, // 20: parley.vault.v1.VaultService.ReadOwn:output_type -> parley.vault.v1.ReadOwnResponse
+	14, // 21: parley.vault.v1.VaultService.WriteOwn:output_type -> parley.vault.v1.WriteOwnResponse
+	16, // 22: parley.vault.v1.VaultService.Scan:output_type -> parley.vault.v1.ScanResponse
+	15, // [15:23] is the sub-list for method output_type
+	7,  // [7:15] is the sub-list for method input_type
 	7,  // [7:7] is the sub-list for extension type_name
 	7,  // [7:7] is the sub-list for extension extendee
 	0,  // [0:7] is the sub-list for field type_name
@@ -1063,7 +1160,7 @@ func file_parley_vault_v1_vault_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_vault_v1_vault_proto_rawDesc), len(file_parley_vault_v1_vault_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

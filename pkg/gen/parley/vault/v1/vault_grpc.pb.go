@@ -26,6 +26,7 @@ const (
 	VaultService_Read_FullMethodName     = "/parley.vault.v1.VaultService/Read"
 	VaultService_ReadOwn_FullMethodName  = "/parley.vault.v1.VaultService/ReadOwn"
 	VaultService_WriteOwn_FullMethodName = "/parley.vault.v1.VaultService/WriteOwn"
+	VaultService_Scan_FullMethodName     = "/parley.vault.v1.VaultService/Scan"
 )
 
 // VaultServiceClient is the client API for VaultService service.
@@ -47,6 +48,8 @@ type VaultServiceClient interface {
 	ReadOwn(ctx context.Context, in *ReadOwnRequest, opts ...grpc.CallOption) (*ReadOwnResponse, error)
 	// WriteOwn fails with ABORTED when the revision is not the current one.
 	WriteOwn(ctx context.Context, in *WriteOwnRequest, opts ...grpc.CallOption) (*WriteOwnResponse, error)
+	// Scan says whether a text contains any secret's value, and releases none.
+	Scan(ctx context.Context, in *ScanRequest, opts ...grpc.CallOption) (*ScanResponse, error)
 }
 
 type vaultServiceClient struct {
@@ -127,6 +130,16 @@ func (c *vaultServiceClient) WriteOwn(ctx context.Context, in *WriteOwnRequest, 
 	return out, nil
 }
 
+func (c *vaultServiceClient) Scan(ctx context.Context, in *ScanRequest, opts ...grpc.CallOption) (*ScanResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ScanResponse)
+	err := c.cc.Invoke(ctx, VaultService_Scan_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // VaultServiceServer is the server API for VaultService service.
 // All implementations must embed UnimplementedVaultServiceServer
 // for forward compatibility.
@@ -146,6 +159,8 @@ type VaultServiceServer interface {
 	ReadOwn(context.Context, *ReadOwnRequest) (*ReadOwnResponse, error)
 	// WriteOwn fails with ABORTED when the revision is not the current one.
 	WriteOwn(context.Context, *WriteOwnRequest) (*WriteOwnResponse, error)
+	// Scan says whether a text contains any secret's value, and releases none.
+	Scan(context.Context, *ScanRequest) (*ScanResponse, error)
 	mustEmbedUnimplementedVaultServiceServer()
 }
 
@@ -176,6 +191,9 @@ func (UnimplementedVaultServiceServer) ReadOwn(context.Context, *ReadOwnRequest)
 }
 func (UnimplementedVaultServiceServer) WriteOwn(context.Context, *WriteOwnRequest) (*WriteOwnResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method WriteOwn not implemented")
+}
+func (UnimplementedVaultServiceServer) Scan(context.Context, *ScanRequest) (*ScanResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Scan not implemented")
 }
 func (UnimplementedVaultServiceServer) mustEmbedUnimplementedVaultServiceServer() {}
 func (UnimplementedVaultServiceServer) testEmbeddedByValue()                      {}
@@ -324,6 +342,24 @@ func _VaultService_WriteOwn_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _VaultService_Scan_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ScanRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(VaultServiceServer).Scan(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: VaultService_Scan_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(VaultServiceServer).Scan(ctx, req.(*ScanRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // VaultService_ServiceDesc is the grpc.ServiceDesc for VaultService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -358,6 +394,10 @@ var VaultService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "WriteOwn",
 			Handler:    _VaultService_WriteOwn_Handler,
+		},
+		{
+			MethodName: "Scan",
+			Handler:    _VaultService_Scan_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

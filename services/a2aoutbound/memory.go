@@ -1,0 +1,163 @@
+package a2aoutbound
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/digest"
+	remotev1 "github.com/parley-agents/parley/pkg/gen/parley/remote/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/services/a2aoutbound/peer"
+)
+
+// The table's keys:
+//
+//	thread.<principal, thread, agent, remote>   Conversation
+//	context.<remote's host, id>                 Claim
+//	task.<remote's host, id>                    Claim
+const tableName = "remote"
+
+// idKind says what a remote's id names.
+type idKind string
+
+const (
+	contextID idKind = "context"
+	taskID    idKind = "task"
+)
+
+// saveWithin bounds the writes that follow a reply, which outlast the call's own limit.
+const saveWithin = 10 * time.Second
+
+var errUnchanged = errors.New("unchanged")
+
+// memory is what outlasts a restart. Its table is made by the first call that needs it.
+type memory struct {
+	conversations *bus.Table[remotev1.Conversation, *remotev1.Conversation]
+	claims        *bus.Table[remotev1.Claim, *remotev1.Claim]
+	exists        atomic.Bool
+}
+
+func newMemory(conn *bus.Conn) *memory {
+	return &memory{conversations: bus.NewTable[remotev1.Conversation](conn, tableName), claims: bus.NewTable[remotev1.Claim](conn, tableName)}
+}
+
+func (m *memory) ensure(ctx context.Context) (err error) {
+	if !m.exists.Load() {
+		if err = m.claims.Ensure(ctx); err == nil {
+			m.exists.Store(true)
+		}
+	}
+	return err
+}
+
+// thread is one thread's part of the memory, for one remote.
+type thread struct {
+	*memory
+	key, host string
+	self      *remotev1.Claim
+}
+
+func (m *memory) thread(req *toolv1.CallRequest, r *remote) thread {
+	self := &remotev1.Claim{Principal: req.GetCaller().GetPrincipal(), ThreadKey: req.GetOrigin().GetThreadKey(), Thread: req.GetOrigin().GetThread()}
+	return thread{
+		memory: m, self: self, host: strings.ToLower(r.base.Hostname()) + ":" + cmp.Or(r.base.Port(), "443"),
+		key: "thread." + digest.Of(self.GetPrincipal(), self.GetThreadKey(), r.agent, r.Name, r.base.String()),
+	}
+}
+
+func (t thread) conversation(ctx context.Context) (*remotev1.Conversation, error) {
+	if err := t.ensure(ctx); err != nil {
+		return nil, err
+	}
+	row, err := t.conversations.Get(ctx, t.key)
+	return row.Value, err
+}
+
+func (t thread) advance(ctx context.Context, to *remotev1.Conversation) error {
+	return change(ctx, t.conversations, t.key, func(*remotev1.Conversation) *remotev1.Conversation { return to })
+}
+
+func (t thread) claimKey(kind idKind, id string) string {
+	return string(kind) + "." + digest.Of(t.host, id)
+}
+
+// claim is nil for an id that no thread was given.
+func (t thread) claim(ctx context.Context, kind idKind, id string) (*remotev1.Claim, error) {
+	if err := t.ensure(ctx); err != nil || id == "" {
+		return nil, err
+	}
+	row, err := t.claims.Get(ctx, t.claimKey(kind, id))
+	return row.Value, err
+}
+
+func (t thread) owns(claim *remotev1.Claim) bool {
+	return claim.GetPrincipal() == t.self.GetPrincipal() && claim.GetThreadKey() == t.self.GetThreadKey()
+}
+
+// stake claims an id unless another thread has, and notes what is known of it.
+func (t thread) stake(ctx context.Context, kind idKind, id, inContext, question string) error {
+	if id == "" {
+		return nil
+	}
+	return change(ctx, t.claims, t.claimKey(kind, id), func(old *remotev1.Claim) *remotev1.Claim {
+		next := proto.CloneOf(cmp.Or(old, t.self))
+		next.ContextId, next.Question = inContext, cmp.Or(question, old.GetQuestion())
+		return next
+	})
+}
+
+// change spares the disk a write that would change nothing.
+func change[T any, M bus.Message[T]](ctx context.Context, table *bus.Table[T, M], key string, next func(M) M) error {
+	_, err := table.Update(ctx, key, func(old M) (M, error) {
+		if value := next(old); !proto.Equal(value, old) {
+			return value, nil
+		}
+		return nil, errUnchanged
+	})
+	if errors.Is(err, errUnchanged) {
+		return nil
+	}
+	return err
+}
+
+// remember stores a task's ids. A message moves the thread's conversation to
+// its task; a look at a task only opens or closes that task's question.
+func (c *call) remember(ctx context.Context, task *peer.Task, sentIn string, sent bool) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveWithin)
+	defer cancel()
+	t, now := c.thread, &remotev1.Conversation{ContextId: cmp.Or(task.ContextID, sentIn)}
+	asks := task.State == peer.InputRequired && task.Settled()
+	if asks {
+		now.TaskId = task.ID
+	}
+	c.logUnsaved(errors.Join(
+		t.stake(ctx, taskID, task.ID, now.GetContextId(), task.Question),
+		t.stake(ctx, contextID, now.GetContextId(), "", ""),
+		change(ctx, t.conversations, t.key, func(old *remotev1.Conversation) *remotev1.Conversation {
+			if sent || old.GetTaskId() == task.ID || asks && c.mayFollow(ctx, now.GetContextId()) {
+				return now
+			}
+			return old
+		}),
+	))
+}
+
+// mayFollow reports whether the thread's later messages may go to a context.
+func (c *call) mayFollow(ctx context.Context, id string) bool {
+	claim, err := c.thread.claim(ctx, contextID, id)
+	return err == nil && c.thread.owns(claim)
+}
+
+// logUnsaved keeps a failure to remember from costing the model a reply that has come.
+func (c *call) logUnsaved(err error) {
+	if err != nil {
+		c.deps.Log.Warn("a remote conversation's ids were not saved", "agent", c.remote.agent, "remote", c.remote.Name, "error", err)
+	}
+}

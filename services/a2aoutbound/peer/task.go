@@ -1,0 +1,154 @@
+package peer
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/parley-agents/parley/pkg/digest"
+)
+
+// State is where a task stands. Every state that is not named here is Working.
+type State string
+
+// The states.
+const (
+	Working       State = "working"
+	InputRequired State = "input-required"
+	AuthRequired  State = "auth-required"
+	Completed     State = "completed"
+	Failed        State = "failed"
+	Rejected      State = "rejected"
+	Canceled      State = "canceled"
+)
+
+func parseState(text string) State {
+	state := State(strings.NewReplacer("task_state_", "", "_", "-", "cancelled", "canceled").Replace(strings.ToLower(text)))
+	if slices.Contains([]State{InputRequired, AuthRequired, Completed, Failed, Rejected, Canceled}, state) {
+		return state
+	}
+	return Working
+}
+
+// maxProgress bounds what is kept of a task's passing remarks.
+const maxProgress = 1 << 20
+
+// Task gathers one exchange from any mix of streamed events and polled
+// snapshots. A plain message in reply is a completed task with no ID.
+type Task struct {
+	ID, ContextID string
+	// State is empty until the remote has answered.
+	State State
+	// Question identifies the latest request for input.
+	Question string
+
+	// sent is the id of the message that began the exchange, and answered the
+	// Question that it replied to, which snapshots go on showing for a moment.
+	sent, answered string
+
+	pieces             []*piece // in the order of their arrival
+	byKey              map[string]*piece
+	progress, nameless int
+}
+
+// piece is an artifact, or a message of the agent's.
+type piece struct {
+	text []byte
+	// passing marks what was said along the way.
+	passing bool
+}
+
+// Settled reports whether the remote has nothing more to say for now.
+func (t *Task) Settled() bool { return t.State != "" && t.State != Working && !t.stale() }
+
+func (t *Task) stale() bool { return t.State == InputRequired && t.Question == t.answered }
+
+func (t *Task) apply(e *event) {
+	t.ContextID = cmp.Or(e.ContextID, t.ContextID)
+	if e.Status == nil && e.Artifact == nil {
+		if t.remark(e, false); t.ID == "" {
+			t.State = Completed
+		}
+		return
+	}
+	t.ID, t.State = cmp.Or(t.ID, e.TaskID), cmp.Or(t.State, Working)
+	if e.Artifact != nil {
+		t.artifact(*e.Artifact, e.Append)
+		return
+	}
+	t.snapshot(e)
+	t.State = parseState(e.Status.State)
+	if t.State == InputRequired {
+		t.Question = e.Status.Message.key()
+	}
+	if !t.stale() {
+		t.remark(&e.Status.Message, t.State == Working)
+	}
+}
+
+func (t *Task) snapshot(e *event) {
+	for _, m := range t.sinceAsked(e.History) {
+		if m.key() != t.answered {
+			t.remark(&m, true)
+		}
+	}
+	if len(e.Artifacts) > 0 {
+		t.nameless = 0
+	}
+	for _, a := range e.Artifacts {
+		t.artifact(a, false)
+	}
+}
+
+// sinceAsked leaves out of a history what belongs to earlier exchanges.
+func (t *Task) sinceAsked(history []event) []event {
+	for i, m := range slices.Backward(history) {
+		if strings.HasSuffix(strings.ToLower(m.Role), "user") {
+			if t.sent != "" && m.MessageID != t.sent {
+				return nil
+			}
+			return history[i+1:]
+		}
+	}
+	return nil
+}
+
+func (e *event) key() string { return digest.Of(e.MessageID, e.text()) }
+
+func (t *Task) remark(m *event, passing bool) {
+	text, key := m.text(), m.key()
+	if known := t.byKey[key]; known != nil {
+		known.passing = known.passing && passing
+	} else if text != "" && (!passing || t.progress < maxProgress) {
+		t.progress += len(key) + len(text)
+		*t.piece(key) = piece{text: []byte(text), passing: passing}
+	}
+}
+
+// artifact joins parts with nothing between, since they may be chunks of one word.
+func (t *Task) artifact(a artifact, appended bool) {
+	key := "artifact " + a.ID
+	if a.ID == "" {
+		if !appended || t.nameless == 0 {
+			t.nameless++
+		}
+		key = strconv.Itoa(t.nameless)
+	}
+	p := t.piece(key)
+	if !appended {
+		p.text = nil
+	}
+	p.text = append(p.text, join(a.Parts, "")...)
+}
+
+func (t *Task) piece(key string) *piece {
+	if t.byKey == nil {
+		t.byKey = map[string]*piece{}
+	}
+	if t.byKey[key] == nil {
+		t.byKey[key] = &piece{}
+		t.pieces = append(t.pieces, t.byKey[key])
+	}
+	return t.byKey[key]
+}
