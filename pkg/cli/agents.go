@@ -111,7 +111,6 @@ func (s *stack) showPublished(a *configv1.Agent) {
 	}
 	if slices.Contains(a.GetDoors(), "a2a") {
 		fmt.Printf("A2A  %s/api/a2a/agents/%s\n", s.status.GetPublicUrl(), a.GetName())
-		note(a2aNotServed)
 	}
 	for _, door := range a.GetClosedDoors() {
 		note("The %s door is still closed; `parley doors open %s` opens it.", strings.ToUpper(door), door)

@@ -9,8 +9,6 @@ import (
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
 )
 
-const a2aNotServed = "This version of Parley serves only the MCP door: the A2A setting is saved, but nothing answers there."
-
 func doorsCommand() *cobra.Command {
 	return group("doors", "The switches that let outside callers in",
 		doorCommand("open", "Let callers with a token reach the published agents"),
@@ -23,16 +21,18 @@ func doorCommand(verb, short string) *cobra.Command {
 		RunE: withStack(func(ctx context.Context, s *stack, args []string) error {
 			req := &configv1.SetDoorRequest{Door: strings.ToLower(args[0]), Open: verb == "open"}
 			resp, err := configv1.NewConfigServiceClient(s).SetDoor(ctx, req)
+			name, address := strings.ToUpper(req.GetDoor()), s.status.GetPublicUrl()+"/api/mcp"
+			if req.GetDoor() == "a2a" {
+				address = s.status.GetPublicUrl() + "/api/a2a/agents/<agent>"
+			}
 			switch err = s.edited(ctx, err); {
 			case err != nil:
 			case !req.GetOpen():
-				note("The %s door is closed.", strings.ToUpper(req.GetDoor()))
-			case req.GetDoor() == "a2a":
-				note(a2aNotServed)
+				note("The %s door is closed.", name)
 			case len(resp.GetAgents()) == 0:
-				note("The MCP door is open at %s/api/mcp. No agent is published yet; see `parley agents publish --help`.", s.status.GetPublicUrl())
+				note("The %s door is open at %s. No agent is published yet; see `parley agents publish --help`.", name, address)
 			default:
-				note("The MCP door is open at %s/api/mcp, for %s.", s.status.GetPublicUrl(), strings.Join(resp.GetAgents(), ", "))
+				note("The %s door is open at %s, for %s.", name, address, strings.Join(resp.GetAgents(), ", "))
 			}
 			return err
 		}),

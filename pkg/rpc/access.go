@@ -85,6 +85,7 @@ var access = byMethod(
 	}},
 	grant{from: []string{Runtime}, as: nobody, methods: []string{
 		workspacev1.WorkspaceService_ReadInstructions_FullMethodName,
+		authv1.AuthService_Recheck_FullMethodName,
 	}},
 	// Only the gate reaches a tool.
 	grant{from: []string{Registry}, as: anybody, methods: []string{
@@ -138,7 +139,7 @@ var access = byMethod(
 
 func byMethod(grants ...grant) map[string][]grant {
 	table := map[string][]grant{}
-	for _, g := range slices.Concat(grants, configGrants, auditGrants, mcphostGrants, outboundGrants) {
+	for _, g := range slices.Concat(grants, configGrants, auditGrants, mcphostGrants, taskGrants, outboundGrants) {
 		for _, method := range g.methods {
 			table[method] = append(table[method], g)
 		}

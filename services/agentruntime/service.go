@@ -33,19 +33,21 @@ type Service struct {
 	means      *means
 	threads    *threadIndex
 	unanswered *unanswered
+	tasks      *taskAPI
 }
 
 // means is what every worker works with.
 type means struct {
-	store    journal.Store
-	config   *config.Live
-	log      hclog.Logger
-	audit    *auditlog.Writer
-	secrets  *secret.Resolver
-	registry registryv1.RegistryServiceClient
-	models   *model.Client
-	setups   *setups
-	budgets  budgets
+	store       journal.Store
+	config      *config.Live
+	log         hclog.Logger
+	audit       *auditlog.Writer
+	secrets     *secret.Resolver
+	registry    registryv1.RegistryServiceClient
+	models      *model.Client
+	setups      *setups
+	budgets     budgets
+	credentials *credentials
 }
 
 // New builds the runtime.
@@ -55,12 +57,13 @@ func New(deps service.Deps) *Service {
 	m := &means{
 		store: store, config: deps.Config, log: deps.Log, audit: deps.Audit, secrets: deps.Secrets, registry: registry,
 		models: model.NewClient(), setups: newSetups(deps, registry),
-		budgets: budgets{table: bus.NewTable[threadv1.Spent](deps.Bus, "budgets")},
+		budgets: budgets{table: bus.NewTable[threadv1.Spent](deps.Bus, "budgets")}, credentials: newCredentials(deps),
 	}
 	threads, unanswered := &threadIndex{store: store}, newUnanswered(deps)
-	runtimev1.RegisterRuntimeServiceServer(deps.RPC, &api{deps: deps, store: store, threads: threads, unanswered: unanswered})
+	turns := &api{deps: deps, store: store, threads: threads, unanswered: unanswered}
+	runtimev1.RegisterRuntimeServiceServer(deps.RPC, turns)
 	toolv1.RegisterToolProviderServiceServer(deps.RPC, &provider{deps: deps, store: store})
-	return &Service{deps: deps, means: m, threads: threads, unanswered: unanswered}
+	return &Service{deps: deps, means: m, threads: threads, unanswered: unanswered, tasks: newTaskAPI(turns)}
 }
 
 // Run works until ctx ends. The turns that it leaves go on at another replica,
@@ -68,7 +71,7 @@ func New(deps service.Deps) *Service {
 func (s *Service) Run(ctx context.Context) error {
 	m := s.means
 	defer m.models.Close()
-	if err := errors.Join(m.store.Ensure(ctx), m.budgets.table.Ensure(ctx), s.unanswered.load(ctx)); err != nil {
+	if err := errors.Join(m.store.Ensure(ctx), m.budgets.table.Ensure(ctx), s.unanswered.load(ctx), s.tasks.webhooks.table.Ensure(ctx)); err != nil {
 		return err
 	}
 	if err := s.threads.open(s.deps.Home.Data("index")); err != nil {
@@ -79,6 +82,7 @@ func (s *Service) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return newDispatcher(m).run(ctx) })
 	group.Go(func() error { return s.unanswered.follow(ctx) })
+	group.Go(func() error { return s.tasks.run(ctx) })
 	group.Go(func() error { wakeThreads(ctx, m.store); return nil })
 	group.Go(func() error { runSchedules(ctx, m.store, m.config, m.log); return nil })
 	group.Go(func() error { announceTools(ctx, s.deps); return nil })

@@ -17,6 +17,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/services/inboundgateway/a2adoor"
 	"github.com/parley-agents/parley/services/inboundgateway/door"
 	"github.com/parley-agents/parley/services/inboundgateway/mcpdoor"
 )
@@ -39,6 +40,7 @@ func New(deps service.Deps) *Service {
 
 	routes := http.NewServeMux()
 	mcpdoor.Mount(routes, deps, porch)
+	a2adoor.Mount(routes, deps, porch)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", system.serveReady)
 	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "Parley is running.") })
