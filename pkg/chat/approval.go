@@ -116,7 +116,7 @@ func (a *asker) describe(call *registryv1.Record, page termtext.Page) (deed stri
 
 // verbatim marks where a line was folded, since in a script a line's end has a meaning.
 func verbatim(text string, page termtext.Page) (lines []string) {
-	for line := range strings.SplitSeq(termtext.Exact(text), "\n") {
+	for line := range strings.SplitSeq(strings.ReplaceAll(termtext.Exact(text), "↪", `\u21aa`), "\n") {
 		lines = append(lines, termtext.Hang("", page.Paint(termtext.Dim, "↪ "), termtext.Fold(line, page.Width-2))...)
 	}
 	return lines

@@ -165,7 +165,7 @@ func (a *asker) put(ctx context.Context, call *registryv1.Record) error {
 	})
 	req, summary, err := a.decision(asking, call)
 	if asking.Err() != nil && !errors.Is(context.Cause(ctx), ErrInterrupted) && !a.waits(context.WithoutCancel(ctx), call) {
-		say(a.console, termtext.Dim, "That was decided elsewhere.")
+		say(a.console, termtext.Dim, "That call of "+call.GetName()+" was decided elsewhere.")
 	}
 	if stop(); err != nil {
 		return err

@@ -69,7 +69,7 @@ func outcome(call *modelv1.ToolCall, result string, failed bool, page termtext.P
 
 func glance(result string, page termtext.Page) (lines []string) {
 	for line := range strings.Lines(result) {
-		if line = termtext.Line(line, min(page.Width, maxGlance)); line == "" {
+		if line = termtext.Line(ansi.Strip(line), min(page.Width, maxGlance)); line == "" {
 			continue
 		}
 		if len(lines) == resultLines {

@@ -19,7 +19,7 @@ type entry struct{ name, about string }
 func builtinEntries() []entry {
 	return []entry{
 		{"/agent", "List the agents; with a name, start a thread with that one"},
-		{"/exit", "Leave; a running turn goes on"},
+		{"/exit", "Leave the chat"},
 		{"/help", "Show the commands and keys"},
 		{"/mcp", "Show how the MCP servers are doing"},
 		{"/model", "Show the model; with provider:model or default, switch this chat"},
@@ -89,6 +89,6 @@ func (s *session) help(ctx context.Context) {
 		{"Up, Down", "Earlier messages"},
 		{"Tab", "Complete a command"},
 		{"Ctrl-C", "Cancel the turn, or clear the input"},
-		{"Ctrl-D", "Leave"},
+		{"Ctrl-D", "Leave; a running turn goes on"},
 	})
 }

@@ -59,6 +59,7 @@ func rootCommand(services []service.Spec) *cobra.Command {
 		healthCommand(),
 		serveCommand(services),
 		certsCommand(services),
+		chatCommand(),
 		askCommand(),
 		threadsCommand(),
 		toolsCommand(),
@@ -67,10 +68,12 @@ func rootCommand(services []service.Spec) *cobra.Command {
 		doorsCommand(),
 		modelsCommand(),
 		mcpCommand(),
+		remoteCommand(),
 		vaultCommand(),
 		tokensCommand(),
 		auditCommand(),
 	)
+	addCompletions(root)
 	return root
 }
 

@@ -60,7 +60,7 @@ func (s *stack) login(ctx context.Context, name string) error {
 
 func readKey(ctx context.Context, p *runtimev1.Provider) (string, error) {
 	exported := exportedKey(p)
-	if exported != "" && canAsk() && agree(ctx, p.GetKeyName()+" is exported in this shell. Put it in the vault?") {
+	if exported != "" && canAsk() && agrees(ctx, p.GetKeyName()+" is exported in this shell. Put it in the vault?", true) {
 		return exported, nil
 	}
 	if err := ctx.Err(); err != nil {
@@ -109,7 +109,7 @@ func (s *stack) explainModel(ctx context.Context, agent string) error {
 	// A key is worth a question only if there is no working model without it.
 	stuck := !models.GetAutomatic() || models.GetModel() == model.Offline
 	if len(keys) > 0 && stuck && canAsk() &&
-		agree(ctx, keys[0].GetKeyName()+" is exported in this shell, but Parley was started without it. Put it in the vault?") {
+		agrees(ctx, keys[0].GetKeyName()+" is exported in this shell, but Parley was started without it. Put it in the vault?", true) {
 		if err = s.storeKey(ctx, keys[0], exportedKey(keys[0])); err == nil {
 			_, err = s.reportModel(ctx, agent)
 		}
@@ -152,18 +152,4 @@ func nameShellKeys(providers []*runtimev1.Provider) {
 func canAsk() bool {
 	foreground, err := unix.IoctlGetInt(int(os.Stdin.Fd()), unix.TIOCGPGRP)
 	return err == nil && foreground == unix.Getpgrp() && term.IsTerminal(int(os.Stderr.Fd()))
-}
-
-// agree asks a question whose answer is yes unless the person says otherwise.
-func agree(ctx context.Context, question string) bool {
-	fmt.Fprint(os.Stderr, printable(question), " [Y/n] ")
-	typed := []unix.PollFd{{Fd: int32(os.Stdin.Fd()), Events: unix.POLLIN}}
-	for ctx.Err() == nil { // a read could not be interrupted
-		if ready, _ := unix.Poll(typed, 100); ready > 0 {
-			line := make([]byte, 4096)
-			n, err := os.Stdin.Read(line)
-			return err == nil && slices.Contains([]string{"", "y", "yes"}, strings.ToLower(strings.TrimSpace(string(line[:n]))))
-		}
-	}
-	return false
 }

@@ -3,10 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
@@ -77,8 +75,8 @@ func (s *stack) offerTrust(ctx context.Context, folder string, review *configv1.
 	if err := showReview(review); err != nil {
 		return "", err
 	}
-	if yes, err := agrees(ctx, "Trust it?"); err != nil || !yes {
-		return "", err
+	if !agrees(ctx, "Trust it?", false) {
+		return "", ctx.Err()
 	}
 	return folder, s.trust(ctx, folder, review)
 }
@@ -86,23 +84,6 @@ func (s *stack) offerTrust(ctx context.Context, folder string, review *configv1.
 func (s *stack) trust(ctx context.Context, folder string, review *configv1.ReviewProjectResponse) error {
 	_, err := configv1.NewConfigServiceClient(s).TrustProject(ctx, &configv1.TrustProjectRequest{Project: folder, Digest: review.GetDigest()})
 	return s.edited(ctx, err)
-}
-
-// agrees asks a question at the terminal. Anything but yes is no.
-func agrees(ctx context.Context, question string) (bool, error) {
-	fmt.Fprint(os.Stderr, question, " [y/N] ")
-	answer := make(chan string, 1)
-	go func() { // a read of the terminal cannot be stopped; it ends with the process
-		line := make([]byte, 4096)
-		n, _ := os.Stdin.Read(line)
-		answer <- strings.ToLower(strings.TrimSpace(string(line[:n])))
-	}()
-	select {
-	case word := <-answer:
-		return word == "y" || word == "yes", nil
-	case <-ctx.Done():
-		return false, ctx.Err()
-	}
 }
 
 func mcpTrustCommand() *cobra.Command {

@@ -50,6 +50,9 @@ func (s *stack) awaitTools(ctx context.Context, agent, project string, forModel 
 	if starting := resp.GetStarting(); len(starting) > 0 {
 		note("Still starting, so their tools are missing: %s. `parley mcp list` shows how they are doing.", strings.Join(starting, ", "))
 	}
+	if unmatched := resp.GetUnmatched(); len(unmatched) > 0 && !forModel {
+		note("warning: no tool matches these names in the file of %s: %s", agent, strings.Join(unmatched, ", "))
+	}
 	return resp.GetTools(), err
 }
 
@@ -109,6 +112,9 @@ func toolsCallCommand() *cobra.Command {
 			if req.Arguments, err = io.ReadAll(io.LimitReader(os.Stdin, rpc.MaxMessage/2)); err != nil {
 				return err
 			}
+		}
+		if req.Origin.Workspace, err = s.workspace(ctx); err != nil {
+			return err
 		}
 		result, err := s.callTool(ctx, req)
 		if err != nil {

@@ -74,6 +74,9 @@ func (s *Stream) Rest(page termtext.Page) []string { return s.render(len(s.text)
 
 func (s *Stream) render(end int, page termtext.Page) []string {
 	source := string(s.text[s.settled:end])
+	if source == "" {
+		return nil
+	}
 	if s.reopen != "" {
 		return Render(s.reopen+"\n"+source, page)
 	}

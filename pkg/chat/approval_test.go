@@ -1,0 +1,61 @@
+package chat
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/parley-agents/parley/pkg/chat/termtext"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+)
+
+func TestAlwaysIsNarrow(t *testing.T) {
+	for command, prefix := range map[string]string{
+		"go test ./... 2>&1": "go test", "git diff && git diff --stat": "git diff", "python -m pytest -x": "python -m pytest",
+		"rm -rf x": "", "python x.py": "", "bash -c ls": "", "go run .": "", "sudo ls": "", "git push": "",
+		"go test; rm x": "", "ls $(rm x)": "", "cat a > b": "", "": "",
+	} {
+		rule, _ := scopeOf(&registryv1.Record{Name: "bash", Arguments: fmt.Appendf(nil, `{"command":%q}`, command)})
+		if exact := len(rule.GetArguments()) == 1; rule.GetCommandPrefix() != prefix || exact != (prefix == "") {
+			t.Errorf("%q gets the rule %v", command, rule)
+		}
+	}
+	if rule, _ := scopeOf(&registryv1.Record{Name: "web_fetch", Arguments: []byte(`{"url":"https://a.test/x"}`)}); !rule.GetSameHost() {
+		t.Errorf("web_fetch gets the rule %v", rule)
+	}
+}
+
+func TestACommandIsShownWholeWithNothingHidden(t *testing.T) {
+	command := strings.Repeat(`true\n`, 200) + `a\r\nb\u200b\u001b[2K 0123456789`
+	_, body, mayCut := new(asker).describe(&registryv1.Record{Name: "bash", Arguments: []byte(`{"command":"` + command + `"}`)}, termtext.Page{Width: 22})
+	if got := strings.Join(body[200:], "\n"); mayCut || got != "a\\u000d\nb\\u200b\\u001b[2K 012\n↪ 3456789" {
+		t.Errorf("got %q, mayCut %v", got, mayCut)
+	}
+}
+
+func TestOnlyAnAnswerMeantForAQuestionAnswersIt(t *testing.T) {
+	f, p := &frame{}, &prompt{question: question{options: []option{{"y", "Yes"}, {"a", "Always"}}}, answer: make(chan string, 1)}
+	enter := func(text string) {
+		for _, r := range text {
+			f.Update(tea.KeyPressMsg{Code: r, Text: string(r)})
+		}
+		f.Update(tea.KeyPressMsg{Code: tea.KeyEnter})
+	}
+	f.Update(p)
+	enter("y")
+	p.disturbed = time.Now().Add(-stillFor)
+	f.Update(tick{})
+	enter("")
+	enter("also this")
+	f.Update(tea.PasteMsg{Content: "y\n"})
+	enter("")
+	if len(p.answer) > 0 || f.draft.String() != "yalso thisy\n" {
+		t.Fatalf("answered: %v; the draft is %q", len(p.answer) > 0, f.draft.String())
+	}
+	if enter("a"); len(p.answer) == 0 || <-p.answer != "a" {
+		t.Error("a real answer was not taken")
+	}
+}
