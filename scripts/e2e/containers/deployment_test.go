@@ -35,7 +35,7 @@ type deployment struct {
 func newDeployment(t *testing.T, env string) *deployment {
 	clone, address := t.TempDir(), harness.FreeAddress(t)
 	d := &deployment{t: t, dir: filepath.Join(clone, "deploy"), name: "parley-test-" + strings.ToLower(rand.Text()[:8]), url: "http://" + address}
-	run(t, harness.Root(), "sh", "-c", `git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$0"`, clone)
+	run(t, harness.Root(), "sh", "-c", `git ls-files -z -co --exclude-standard | tar -c --null -T - --ignore-failed-read | tar -x -C "$0"`, clone)
 	run(t, clone, scenario.Path("containers", "standins.sh"))
 	_, port, _ := strings.Cut(address, ":")
 	d.write(".env", fmt.Sprintf("%sCOMPOSE_PROJECT_NAME=%s\nPARLEY_PORT=%s\n%s\n", standIns, d.name, port, env))

@@ -3,6 +3,7 @@
 package containers
 
 import (
+	"bytes"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -75,17 +76,25 @@ func (d *deployment) expectAuditRecords() {
 	cli, err := testcontainers.Run(d.t.Context(), "parley-standin:base",
 		network.WithNetworkName(nil, d.name+"_default"),
 		testcontainers.WithConfigModifier(func(c *container.Config) { c.User = "10001" }),
-		testcontainers.WithHostConfigModifier(func(c *container.HostConfig) { c.Binds = []string{d.name + "_auditor-credentials:/credentials/auditor:ro"} }),
+		testcontainers.WithHostConfigModifier(func(c *container.HostConfig) {
+			c.Binds = []string{d.name + "_auditor-credentials:/credentials/auditor:ro"}
+		}),
 		testcontainers.WithFiles(testcontainers.ContainerFile{
 			HostFilePath: filepath.Join(harness.Root(), ".bin", "nats"), ContainerFilePath: "/usr/bin/nats", FileMode: 0o755,
 		}),
-		testcontainers.WithEnv(map[string]string{"HOME": "/tmp"}),
+		testcontainers.WithEnv(map[string]string{"XDG_CONFIG_HOME": "/tmp"}),
 		testcontainers.WithCmd("sh", "-c", line),
-		testcontainers.WithWaitStrategy(wait.ForLog(`(?s)parley\.audit\..*"action"`).AsRegexp()))
+		testcontainers.WithWaitStrategy(wait.ForExit().WithExitTimeout(harness.Patience)))
+	defer func() { _ = testcontainers.TerminateContainer(cli) }()
 	if err != nil {
-		d.t.Errorf("%s showed no record: %v", line, err)
+		d.t.Fatal(err)
 	}
-	if err := testcontainers.TerminateContainer(cli); err != nil {
-		d.t.Error(err)
+	logs, err := cli.Logs(d.t.Context())
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	defer logs.Close()
+	if out, err := io.ReadAll(logs); err != nil || !bytes.Contains(out, []byte(`"action"`)) {
+		d.t.Errorf("%s showed no record (%v):\n%s", line, err, out)
 	}
 }

@@ -48,6 +48,6 @@ func shell(t *testing.T, line string) *harness.Process {
 		t.Fatalf("%v; `make test-interop` builds it", err)
 	}
 	cmd := exec.Command("sh", "-c", "exec "+line)
-	cmd.Env = []string{"PATH=" + bin, "HOME=" + t.TempDir()}
+	cmd.Env = []string{"PATH=" + bin, "XDG_CONFIG_HOME=" + t.TempDir()}
 	return harness.Spawn(t, cmd)
 }
