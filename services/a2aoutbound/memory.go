@@ -101,14 +101,26 @@ func (t thread) owns(claim *remotev1.Claim) bool {
 	return claim.GetPrincipal() == t.self.GetPrincipal() && claim.GetThreadKey() == t.self.GetThreadKey()
 }
 
-// stake claims an id unless another thread has, and notes what is known of it.
-func (t thread) stake(ctx context.Context, kind idKind, id, inContext, question string) error {
+// stakeContext claims a context, unless another thread has.
+func (t thread) stakeContext(ctx context.Context, id string) error {
 	if id == "" {
 		return nil
 	}
-	return change(ctx, t.claims, t.claimKey(kind, id), func(old *remotev1.Claim) *remotev1.Claim {
-		next := proto.CloneOf(cmp.Or(old, t.self))
-		next.ContextId, next.Question = inContext, cmp.Or(question, old.GetQuestion())
+	return change(ctx, t.claims, t.claimKey(contextID, id), func(old *remotev1.Claim) *remotev1.Claim { return cmp.Or(old, t.self) })
+}
+
+// stakeTask does the same for a task, and notes what an answer to it will need.
+// A fresh task is this thread's in any case: a remote that restarts may reuse ids.
+func (t thread) stakeTask(ctx context.Context, task *peer.Task, fresh bool) error {
+	if task.ID == "" {
+		return nil
+	}
+	return change(ctx, t.claims, t.claimKey(taskID, task.ID), func(old *remotev1.Claim) *remotev1.Claim {
+		if fresh || old == nil {
+			old = t.self
+		}
+		next := proto.CloneOf(old)
+		next.ContextId, next.Question = task.ContextID, cmp.Or(task.Question, old.GetQuestion())
 		return next
 	})
 }
@@ -127,21 +139,24 @@ func change[T any, M bus.Message[T]](ctx context.Context, table *bus.Table[T, M]
 	return err
 }
 
-// remember stores a task's ids. A message moves the thread's conversation to
-// its task; a look at a task only opens or closes that task's question.
-func (c *call) remember(ctx context.Context, task *peer.Task, sentIn string, sent bool) {
+// remember stores a task's ids. A message moves the thread's conversation to its
+// task. With none sent, a look at the task only opens or closes its question.
+func (c *call) remember(ctx context.Context, task *peer.Task, sent *peer.Message) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveWithin)
 	defer cancel()
-	t, now := c.thread, &remotev1.Conversation{ContextId: cmp.Or(task.ContextID, sentIn)}
+	t, now := c.thread, &remotev1.Conversation{ContextId: task.ContextID}
+	if sent != nil {
+		now.ContextId = cmp.Or(task.ContextID, sent.ContextID)
+	}
 	asks := task.State == peer.InputRequired && task.Settled()
 	if asks {
 		now.TaskId = task.ID
 	}
 	c.logUnsaved(errors.Join(
-		t.stake(ctx, taskID, task.ID, now.GetContextId(), task.Question),
-		t.stake(ctx, contextID, now.GetContextId(), "", ""),
+		t.stakeTask(ctx, task, sent != nil && sent.TaskID == ""),
+		t.stakeContext(ctx, now.GetContextId()),
 		change(ctx, t.conversations, t.key, func(old *remotev1.Conversation) *remotev1.Conversation {
-			if sent || old.GetTaskId() == task.ID || asks && c.mayFollow(ctx, now.GetContextId()) {
+			if sent != nil || old.GetTaskId() == task.ID || asks && c.mayFollow(ctx, task.ContextID) {
 				return now
 			}
 			return old

@@ -53,6 +53,33 @@ func TestAnIDDoesNotReachAnotherConversationUnasked(t *testing.T) {
 	r.outside().get("task-2").is("result", "done")
 }
 
+func TestAReusedTaskIDBelongsToItsNewThread(t *testing.T) {
+	r := newRig(t)
+	r.use(r.fake(func(w http.ResponseWriter, _ heard) { result(w, task("1", "", "COMPLETED", "done")) }).url)
+	r.outside().send("hi").is("result")
+	r.on("t").send("hi").is("result")
+	r.on("t").get("1").is("result", "done")
+	r.outside().get("1").is(unsent)
+}
+
+func TestAQuestionThatComesLateIsAnsweredInItsTask(t *testing.T) {
+	r := newRig(t)
+	f := r.fake(func(w http.ResponseWriter, h heard) {
+		switch {
+		case h.Method == "GetTask":
+			result(w, task("t", "c", "INPUT_REQUIRED", "Which?"))
+		case h.Params.Message.TaskID == "t":
+			result(w, task("t", "c", "COMPLETED", "", `"history":[`+message("Thanks")+`]`))
+		default:
+			result(w, task("t", "c", "AUTH_REQUIRED", "My owner decides"))
+		}
+	})
+	r.use(f.url)
+	r.on("t").send("hi").is("result", "State: auth-required")
+	r.on("t").get("t").is("result", "Which?")
+	r.on("t").send("That").is("result", "Thanks")
+}
+
 func TestAQuestionThatTheRemoteForgotIsDropped(t *testing.T) {
 	r := newRig(t)
 	r.use(r.fake(func(w http.ResponseWriter, h heard) {

@@ -64,12 +64,12 @@ func (c *call) send(ctx context.Context, args sendArguments) (*toolv1.Result, er
 	if err := c.deps.Audit.Write(ctx, c.messageTrail(client.Endpoint, m.Text)); err != nil {
 		return nil, fmt.Errorf("nothing was sent, since it could not be audited: %w", err)
 	}
-	client.Began = func(task *peer.Task) { c.remember(ctx, task, m.ContextID, true) }
+	client.Began = func(task *peer.Task) { c.remember(ctx, task, &m) }
 	task, err := client.Send(ctx, m)
 	if task.ID == "" && err != nil {
 		return c.unacknowledged(ctx, m, err)
 	}
-	c.remember(ctx, task, m.ContextID, true)
+	c.remember(ctx, task, &m)
 	return c.reply(task, err), nil
 }
 
@@ -146,6 +146,6 @@ func (c *call) getTask(ctx context.Context, args getArguments) (*toolv1.Result, 
 		c.remote.forget(err)
 		return toolresult.Errorf("The task could not be fetched from %s.\n%s", c.remote.Name, c.remote.explain(err)), nil
 	}
-	c.remember(ctx, task, "", false)
+	c.remember(ctx, task, nil)
 	return c.reply(task, err), nil
 }

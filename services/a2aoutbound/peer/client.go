@@ -56,7 +56,10 @@ func (e *UnsentError) Unwrap() error { return e.Err }
 // task is never nil. With an error it has an ID if it could not be followed,
 // and none if the remote did not acknowledge the message.
 func (c *Client) Send(ctx context.Context, m Message) (*Task, error) {
-	t := &Task{sent: m.ID, answered: m.Answers}
+	t := &Task{}
+	if m.TaskID != "" {
+		t.sent, t.answered = m.ID, m.Answers
+	}
 	err := c.post(ctx, m, t)
 	switch {
 	case t.Settled():

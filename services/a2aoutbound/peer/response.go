@@ -60,9 +60,15 @@ func readBody(resp *http.Response) ([]byte, error) {
 	if resp.StatusCode/100 == 2 {
 		return body, err
 	}
-	var failed event
-	if unmarshal(body, &failed) == nil && failed.Error != nil {
-		return nil, failed.Error.at(resp.StatusCode)
+	// Over HTTP+JSON, 0.3 sends the error object bare.
+	var failed struct {
+		errorObject
+		Error errorObject `json:"error"`
+	}
+	if unmarshal(body, &failed) == nil {
+		if e := cmp.Or(failed.Error, failed.errorObject); e.Code != 0 {
+			return nil, e.at(resp.StatusCode)
+		}
 	}
 	return nil, &RemoteError{Status: resp.StatusCode, Message: cmp.Or(Plain(body), resp.Header.Get("WWW-Authenticate"))}
 }

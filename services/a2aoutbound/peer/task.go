@@ -43,8 +43,8 @@ type Task struct {
 	// Question identifies the latest request for input.
 	Question string
 
-	// sent is the id of the message that began the exchange, and answered the
-	// Question that it replied to, which snapshots go on showing for a moment.
+	// When a task is continued, sent is the id of the message and answered the
+	// Question that it replies to, which snapshots go on showing for a moment.
 	sent, answered string
 
 	pieces             []*piece // in the order of their arrival
@@ -67,7 +67,8 @@ func (t *Task) stale() bool { return t.State == InputRequired && t.Question == t
 func (t *Task) apply(e *event) {
 	t.ContextID = cmp.Or(e.ContextID, t.ContextID)
 	if e.Status == nil && e.Artifact == nil {
-		if t.remark(e, false); t.ID == "" {
+		t.remark(e, false)
+		if t.State = cmp.Or(t.State, Working); t.ID == "" {
 			t.State = Completed
 		}
 		return
@@ -111,7 +112,7 @@ func (t *Task) sinceAsked(history []event) []event {
 			return history[i+1:]
 		}
 	}
-	return nil
+	return history
 }
 
 func (e *event) key() string { return digest.Of(e.MessageID, e.text()) }
