@@ -46,11 +46,12 @@ func reachable(cfg *config.Config, who *callerv1.Caller) []publicAgent {
 }
 
 func (d *Door) list(x *exchange, r *http.Request, servers []string) {
-	tools := []jsontext.Value{jsontext.Value(listAgentsDefinition)}
+	var tools []jsontext.Value
 	for _, agent := range reachable(d.porch.Config.Current(), x.Caller) {
 		description := fmt.Sprintf("Asks the agent %s: %s\n%s", agent.Name, agent.Description, askAgain)
 		tools = append(tools, encode(members{"name": encode(agent.Tool), "description": encode(description), "inputSchema": jsontext.Value(askSchema)}))
 	}
+	tools = append(tools, jsontext.Value(listAgentsDefinition))
 	if len(servers) > 0 {
 		resp, err := d.registry.ListRepublished(r.Context(), &registryv1.ListRepublishedRequest{Caller: x.Caller})
 		if err != nil {
