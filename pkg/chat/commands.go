@@ -22,7 +22,7 @@ func builtinEntries() []entry {
 		{"/exit", "Leave the chat"},
 		{"/help", "Show the commands and keys"},
 		{"/mcp", "Show how the MCP servers are doing"},
-		{"/model", "Show the model; with provider:model or default, switch this chat"},
+		{"/model", "Show the model, or switch to provider:model or default"},
 		{"/new", "Start a new thread"},
 		{"/tools", "List the agent's tools; with a word, those that have it"},
 		{"/tools-reload", "List every server's tools again, and retry those that failed"},

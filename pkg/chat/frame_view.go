@@ -66,11 +66,15 @@ func (f *frame) activity(page termtext.Page) []string {
 		elapsed, spinner := time.Since(f.since), []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 		spin := page.Paint(termtext.Cyan, string(spinner[int(elapsed/tickEvery)%len(spinner)])) + " "
 		status := fmt.Sprintf("%s · %s · Ctrl-C cancels", f.now.status, elapsed.Truncate(time.Second))
+		lead := spin
+		if len(f.now.calls) > 0 {
+			lead = "  "
+		}
 		lines = slices.Concat(lines, []string{""}, termtext.Hang(spin, spin, f.now.calls),
-			[]string{spin + page.Paint(termtext.Dim, termtext.Line(status, page.Width-2))})
+			[]string{lead + page.Paint(termtext.Dim, termtext.Line(status, page.Width-2))})
 	}
 	for _, text := range f.queued {
-		lines = append(lines, page.Paint(termtext.Dim, termtext.Line("next: "+text, page.Width)))
+		lines = append(lines, "  "+page.Paint(termtext.Dim, termtext.Line("Next: "+text, page.Width-2)))
 	}
 	return lines
 }

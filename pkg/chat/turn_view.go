@@ -9,6 +9,7 @@ import (
 	"github.com/parley-agents/parley/pkg/chat/markdown"
 	"github.com/parley-agents/parley/pkg/chat/termtext"
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
@@ -65,7 +66,10 @@ func (v *turnView) event(event *threadv1.Event) {
 		message := kind.Result.GetMessage()
 		v.finish(message.GetCallId(), message.GetText(), message.GetIsError())
 	case *threadv1.Event_Parked:
-		v.status = "Waiting"
+		// Any other wait is covered by its question, and is over when that goes.
+		if slices.ContainsFunc(kind.Parked.GetWaits(), func(w *registryv1.Wait) bool { return w.GetState() == registryv1.State_STATE_PENDING }) {
+			v.status = "Waiting for another agent"
+		}
 	case *threadv1.Event_Compacted:
 		v.note("The thread was summarised, to fit the model's context.")
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/parley-agents/parley/pkg/chat"
@@ -36,6 +37,9 @@ func readMessage(ctx context.Context, args []string) (text string, gaveUp bool, 
 		return text, true, ctx.Err()
 	}
 	piped, err := io.ReadAll(io.LimitReader(&chat.Input{Done: ctx.Done()}, maxPiped+1))
+	if errors.Is(err, syscall.EBADF) { // nohup leaves an input that cannot be read
+		err = nil
+	}
 	if len(piped) > maxPiped {
 		return "", false, fmt.Errorf("standard input is larger than %d MiB; put it in a file, and ask the agent to read that", maxPiped>>20)
 	}
