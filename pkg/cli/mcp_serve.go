@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,7 @@ func mcpServeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		debug.SetGCPercent(400) // the heap is so small that every few reads would start a collection
 		box := toolbox.New(func() *config.Config { return cfg }, "")
 		defer box.Close()
 		server := &mcpserve.Server{Workspace: ws, Version: cmp.Or(cmd.Root().Version, "unknown")}

@@ -3,6 +3,7 @@ package mcpserve
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,6 +52,8 @@ func (c *calls) start(ctx context.Context, r *request, respond func(context.Cont
 		cancel(nil)
 		<-c.accepted
 	}()
+	// The call starts on this thread, which is awake. Reading can wait for another.
+	runtime.Gosched()
 }
 
 func (c *calls) run(ctx context.Context, r *request, respond func(context.Context, *request) []byte) []byte {

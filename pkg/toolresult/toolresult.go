@@ -10,14 +10,15 @@ import (
 )
 
 // Text is a successful result that says text.
-func Text(text string) *toolv1.Result { return &toolv1.Result{Json: encode(text, `}]}`)} }
+func Text[T string | []byte](text T) *toolv1.Result { return &toolv1.Result{Json: encode(text, `}]}`)} }
 
 // Errorf is a failed result.
 func Errorf(format string, args ...any) *toolv1.Result {
 	return &toolv1.Result{Json: encode(fmt.Sprintf(format, args...), `}],"isError":true}`), IsError: true}
 }
 
-func encode(text, end string) []byte {
-	b, _ := jsontext.AppendQuote([]byte(`{"content":[{"type":"text","text":`), text) // bad UTF-8 is replaced
+func encode[T string | []byte](text T, end string) []byte {
+	b := make([]byte, 0, len(text)+len(text)/5+64)                                        // room for the escapes of ordinary text
+	b, _ = jsontext.AppendQuote(append(b, `{"content":[{"type":"text","text":`...), text) // bad UTF-8 is replaced
 	return append(b, end...)
 }

@@ -109,7 +109,7 @@ type File struct {
 func (f File) ReadAt(p []byte, offset int64) (n int, err error) {
 	for n < len(p) {
 		switch got, err := unix.Pread(f.fd, p[n:], offset+int64(n)); {
-		case err == unix.EINTR: //nolint:errorlint // it is never wrapped
+		case err == unix.EINTR:
 		case err != nil:
 			return n, err
 		case got == 0:

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -51,9 +52,12 @@ type place struct {
 	err     error
 }
 
-func (h hidden) follow(path string) (p place) {
+func (h hidden) follow(path string) place { return h.followFrom(place{}, path) }
+
+// followFrom does not go over the way to known again, if path leads through it.
+func (h hidden) followFrom(known place, path string) (p place) {
 	for range maxLinks {
-		if p, path = h.descend(path); path == "" {
+		if p, path = h.descend(known, path); path == "" {
 			return p
 		}
 	}
@@ -62,9 +66,13 @@ func (h hidden) follow(path string) (p place) {
 }
 
 // descend goes down a clean path. At a link it stops, and says where to go next.
-func (h hidden) descend(path string) (p place, next string) {
+func (h hidden) descend(known place, path string) (p place, next string) {
 	p.path = path
-	for i := 1; i <= len(path); i++ {
+	from := 1
+	if known.info != nil && strings.HasPrefix(path, known.path+"/") {
+		from, p.private = len(known.path)+1, known.private
+	}
+	for i := from; i <= len(path); i++ {
 		if i < len(path) && path[i] != '/' {
 			continue
 		}

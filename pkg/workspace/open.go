@@ -91,6 +91,9 @@ func Text(file io.Reader) io.Reader {
 	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 }
 
+// MayBeMarked reports whether a file that begins so could need Text, which copies it.
+func MayBeMarked(head []byte) bool { return len(head) > 0 && head[0] >= 0xEF }
+
 // open goes down to name from the workspace's directory, one step at a time.
 // With create, name is a folder, and what is missing of it is made.
 func (p Path) open(name string, create bool, lastFlags int) (int, error) {

@@ -47,7 +47,7 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 	root := h.follow(w.Dir)
 	end := root
 	if name != "." {
-		end = h.follow(absolute(root.path, name))
+		end = h.followFrom(root, absolute(root.path, name))
 	}
 	rel, inside := within(root.path, end.path)
 	switch {

@@ -14,7 +14,7 @@ const pathProperty = `"path":{"type":"string","description":"Relative to the wor
 // Tools returns read_file, write_file, edit_file and list_dir.
 func Tools() []builtin.Tool {
 	return []builtin.Tool{{
-		Name: "read_file", Effect: toolv1.Effect_EFFECT_READ, Run: builtin.Typed(read),
+		Name: "read_file", Effect: toolv1.Effect_EFFECT_READ, Run: builtin.Typed(newReader().read),
 		Description: "Read a text file or an image in the workspace. Each line of text comes after its number and a tab, " +
 			"which are not part of the file. A long file ends with the offset to go on from.",
 		Schema: `{"type":"object","properties":{` + pathProperty + `,` +

@@ -8,9 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
+	"sync"
 
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/toolresult"
@@ -32,7 +35,19 @@ type readArgs struct {
 	Limit  uint   `json:"limit,omitzero"`
 }
 
-func read(ctx context.Context, ws *workspace.Workspace, args readArgs) (*toolv1.Result, error) {
+// reader lends each read its buffers.
+type reader struct{ spare sync.Pool }
+
+type buffers struct {
+	in   *bufio.Reader
+	page []byte
+}
+
+func newReader() *reader {
+	return &reader{spare: sync.Pool{New: func() any { return &buffers{in: bufio.NewReaderSize(nil, maxLine)} }}}
+}
+
+func (r *reader) read(ctx context.Context, ws *workspace.Workspace, args readArgs) (*toolv1.Result, error) {
 	found, err := ws.Find(args.Path)
 	if len(found) == 0 {
 		return nil, cmp.Or(err, errors.New("the path must name a file"))
@@ -43,17 +58,28 @@ func read(ctx context.Context, ws *workspace.Workspace, args readArgs) (*toolv1.
 		return nil, err
 	}
 	defer file.Close()
-	// Decoding can make a file half as long again.
-	in := bufio.NewReaderSize(workspace.Text(file), int(min(max(p.Info.Size()*3/2, headSize), maxLine)))
-	head, _ := in.Peek(headSize) // a failure comes again on reading
+	b, _ := r.spare.Get().(*buffers)
+	defer r.spare.Put(b)
+	head := b.begin(file)
 	if kind := http.DetectContentType(head); isBinary(head, kind) {
 		return readBinary(p, kind)
 	}
-	page, err := readLines(ctx, in, max(args.Offset, 1), cmp.Or(args.Limit, defaultLines))
+	page, err := b.readLines(ctx, max(args.Offset, 1), cmp.Or(args.Limit, defaultLines))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Name, err)
 	}
 	return toolresult.Text(page), nil
+}
+
+// begin returns the start of a file's text. A failure comes again on reading.
+func (b *buffers) begin(file *os.File) []byte {
+	b.in.Reset(file)
+	head, _ := b.in.Peek(headSize)
+	if workspace.MayBeMarked(head) {
+		b.in.Reset(workspace.Text(io.NewSectionReader(file, 0, math.MaxInt64)))
+		head, _ = b.in.Peek(headSize)
+	}
+	return head
 }
 
 func isBinary(head []byte, kind string) bool {
@@ -75,26 +101,26 @@ func readBinary(p workspace.Path, kind string) (*toolv1.Result, error) {
 	return toolresult.Image(image), nil
 }
 
-func readLines(ctx context.Context, in *bufio.Reader, first, limit uint) (string, error) {
-	skipped, err := skipLines(ctx, in, first-1)
+func (b *buffers) readLines(ctx context.Context, first, limit uint) ([]byte, error) {
+	skipped, err := skipLines(ctx, b.in, first-1)
 	switch {
 	case errors.Is(err, io.EOF) && skipped == 0:
-		return "[The file is empty.]", nil
+		return []byte("[The file is empty.]"), nil
 	case errors.Is(err, io.EOF):
-		return "", fmt.Errorf("offset %d is past the end: the file has %d line(s)", first, skipped)
+		return nil, fmt.Errorf("offset %d is past the end: the file has %d line(s)", first, skipped)
 	case err != nil:
-		return "", err
+		return nil, err
 	}
-	page := make([]byte, 0, in.Size())
+	b.page = b.page[:0]
 	for number := first; ; number++ {
-		if _, err := in.Peek(1); errors.Is(err, io.EOF) {
-			return string(page), nil
+		if _, err := b.in.Peek(1); errors.Is(err, io.EOF) {
+			return b.page, nil
 		}
-		if number-first == limit || len(page) >= maxPage {
-			return fmt.Sprintf("%s[There is more: go on with offset %d.]", page, number), nil
+		if number-first == limit || len(b.page) >= maxPage {
+			return fmt.Appendf(b.page, "[There is more: go on with offset %d.]", number), nil
 		}
-		if page, err = appendLine(ctx, append(strconv.AppendUint(page, uint64(number), 10), '\t'), in); err != nil {
-			return "", err
+		if b.page, err = appendLine(ctx, append(strconv.AppendUint(b.page, uint64(number), 10), '\t'), b.in); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -68,7 +68,7 @@ func (s *scanner) scan(ctx context.Context, name string, file io.ReaderAt, size 
 	s.fileState = fileState{name: name, line: 1}
 	var in io.Reader = io.NewSectionReader(file, 0, size)
 	n, err := io.ReadFull(in, s.buf[:chunkSize])
-	if n > 0 && s.buf[0] >= 0xEF { // as every byte order mark begins; the rest need no copying
+	if workspace.MayBeMarked(s.buf[:n]) {
 		in = workspace.Text(io.NewSectionReader(file, 0, size))
 		n, err = io.ReadFull(in, s.buf[:chunkSize])
 	}

@@ -80,5 +80,5 @@ func (a *answer) result(none string, unreadable int, err error) (*toolv1.Result,
 	if unreadable > 0 {
 		a.text = fmt.Appendf(a.text, "[%d file(s) or folder(s) could not be read.]\n", unreadable)
 	}
-	return toolresult.Text(string(a.text)), nil
+	return toolresult.Text(a.text), nil
 }

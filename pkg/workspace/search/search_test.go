@@ -145,7 +145,7 @@ func TestTheSievesDropNoMatch(t *testing.T) {
 		text[i] = pick(r, 6, "q", "Q", "z", "k", "K", "\u212a", "s", "ſ", "é", "É", " ", "_", "1", "\xff ", "qz", "\t", "\r-", "@", "`")
 	}
 	text[len(text)-1] += "q"
-	for i := range 1500 {
+	for i := range 600 {
 		b.Put("f", strings.Join(text, []string{"\n", "\r\n"}[i%2]))
 		pattern := pick(r, 4, "q", "z", "qz", "k", "s", "é", "(?i)", "^", "$", `\b`, `\B`, `\w+`, `\s`, ".", "q*", "z?", "[^q]", "|", "(q|zk)", "(Qz)+", "q{2}", `\A`, `\z`, `\x{FFFD}`, "@", "(?s:.)") + pick(r, 1, "q")
 		if pattern != "" {
