@@ -6,31 +6,18 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/parley-agents/parley/pkg/chat/termtext"
 )
 
 // note tells the person something that is not the command's result.
 func note(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...)))
-}
-
-// printable spells out the control characters in text from tools, models and
-// callers, so that it cannot drive the terminal or reorder what is shown.
-func printable(text string) string {
-	var b strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			fmt.Fprintf(&b, `\u%04x`, r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
 }
 
 // oneLine shortens text to a table's cell.
@@ -100,3 +87,6 @@ func when(t time.Time) string {
 	}
 	return t.Local().Format(time.DateTime)
 }
+
+// printable makes text from tools, models and callers safe for a terminal.
+func printable(text string) string { return termtext.Printable(text) }

@@ -54,6 +54,7 @@ func up(ctx context.Context, dir home.Dir, services []service.Spec, ready func(u
 	if err := dir.Create(); err != nil {
 		return err
 	}
+	_ = os.Chmod(string(dir), 0o700) // a mounted folder may refuse, and its data and logs are private anyway
 	announce, release, err := claim(ctx, dir)
 	if err != nil {
 		return err

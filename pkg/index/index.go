@@ -5,27 +5,24 @@ package index
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/parley-agents/parley/pkg/bus"
 )
 
 const (
-	maxReplicas = 64
-	batchSize   = 4096
-	batchBytes  = 8 << 20
+	checkEvery = 10 * time.Second
+	batchSize  = 4096
+	batchBytes = 8 << 20
 )
 
-var positions = []byte("positions")
+// By stream: the last sequence applied, and when the stream was created.
+var positions, origins = []byte("positions"), []byte("origins")
 
 // Schema says what an index holds.
 type Schema struct {
@@ -39,62 +36,32 @@ type Schema struct {
 
 // Index is an open index.
 type Index struct {
-	db     *bbolt.DB
+	file   *file
 	bus    *bus.Conn
 	schema Schema
-	mu     sync.Mutex // held while catching up
+
+	mu      sync.Mutex // held while catching up
+	checked map[string]time.Time
 }
 
 // Open opens the first of the schema's files in dir that no other replica holds.
 func Open(dir string, conn *bus.Conn, schema Schema) (*Index, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	for replica := range maxReplicas {
-		path := filepath.Join(dir, fmt.Sprintf("%s-v%d-%d.db", schema.Name, schema.Version, replica))
-		db, err := open(path, schema)
-		if errors.Is(err, bolterrors.ErrTimeout) {
-			continue
-		}
-		if err != nil && os.Remove(path) == nil {
-			db, err = open(path, schema)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("open index %s: %w", path, err)
-		}
-		return &Index{db: db, bus: conn, schema: schema}, nil
-	}
-	return nil, fmt.Errorf("more than %d replicas keep their %s index in %s", maxReplicas, schema.Name, dir)
-}
-
-func open(path string, schema Schema) (*bbolt.DB, error) {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Nanosecond, FreelistType: bbolt.FreelistMapType})
+	f, err := claim(dir, fmt.Sprintf("%s-v%d", schema.Name, schema.Version), append([][]byte{positions, origins}, schema.Buckets...))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open the %s index in %s: %w", schema.Name, dir, err)
 	}
-	err = db.Update(func(tx *bbolt.Tx) error {
-		for _, name := range append([][]byte{positions}, schema.Buckets...) {
-			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return db, nil
+	return &Index{file: f, bus: conn, schema: schema, checked: map[string]time.Time{}}, nil
 }
 
 // Close releases the file.
-func (x *Index) Close() error { return x.db.Close() }
+func (x *Index) Close() error { return x.file.db.Load().Close() }
 
 // View reads the index as of the last CatchUp.
-func (x *Index) View(read func(*bbolt.Tx) error) error { return x.db.View(read) }
+func (x *Index) View(read func(*bbolt.Tx) error) error { return x.file.use((*bbolt.DB).View, read) }
 
 // Position is the last sequence of stream that the index has applied.
 func (x *Index) Position(stream string) (seq uint64, err error) {
-	err = x.db.View(func(tx *bbolt.Tx) error {
+	err = x.View(func(tx *bbolt.Tx) error {
 		if b := tx.Bucket(positions).Get([]byte(stream)); b != nil {
 			seq = binary.BigEndian.Uint64(b)
 		}
@@ -103,10 +70,46 @@ func (x *Index) Position(stream string) (seq uint64, err error) {
 	return seq, err
 }
 
+// check starts the index afresh if it was built from another stream of this
+// name, or from more than this one holds, as after a restore.
+func (x *Index) check(ctx context.Context, name string) error {
+	if time.Since(x.checked[name]) < checkEvery {
+		return nil
+	}
+	last, err := x.Position(name)
+	if err != nil {
+		return err
+	}
+	stream, err := x.bus.JS.Stream(ctx, name)
+	if err != nil {
+		return fmt.Errorf("%w: %w", bus.ErrUnavailable, err)
+	}
+	info, known := stream.CachedInfo(), ""
+	origin := info.Created.UTC().String()
+	err = x.View(func(tx *bbolt.Tx) error {
+		known = string(tx.Bucket(origins).Get([]byte(name)))
+		return nil
+	})
+	if err == nil && (known != "" && known != origin || last > info.State.LastSeq) {
+		known, err = "", x.file.reset(x.file.db.Load(), true)
+		clear(x.checked)
+	}
+	if err == nil && known == "" {
+		err = x.file.use((*bbolt.DB).Update, func(tx *bbolt.Tx) error { return tx.Bucket(origins).Put([]byte(name), []byte(origin)) })
+	}
+	if err == nil {
+		x.checked[name] = time.Now()
+	}
+	return err
+}
+
 // CatchUp applies everything that stream has gained since the last time.
 func (x *Index) CatchUp(ctx context.Context, stream string) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if err := x.check(ctx, stream); err != nil {
+		return err
+	}
 	last, err := x.Position(stream)
 	if err != nil {
 		return err
@@ -119,20 +122,23 @@ func (x *Index) CatchUp(ctx context.Context, stream string) error {
 		}
 		batch = append(batch, msg)
 		if size += len(msg.Data); len(batch) == batchSize || size >= batchBytes {
-			if err := x.apply(ctx, stream, batch); err != nil {
+			if err := x.apply(ctx, stream, last, batch); err != nil {
 				return err
 			}
-			batch, size = batch[:0], 0
+			last, batch, size = msg.Sequence, batch[:0], 0
 		}
 	}
-	return x.apply(ctx, stream, batch)
+	return x.apply(ctx, stream, last, batch)
 }
 
-func (x *Index) apply(ctx context.Context, stream string, batch []*jetstream.RawStreamMsg) error {
+func (x *Index) apply(ctx context.Context, stream string, after uint64, batch []*jetstream.RawStreamMsg) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	return x.db.Update(func(tx *bbolt.Tx) error {
+	return x.file.use((*bbolt.DB).Update, func(tx *bbolt.Tx) error {
+		if after > 0 && tx.Bucket(positions).Get([]byte(stream)) == nil { // a reader found it damaged meanwhile
+			return errRebuilding
+		}
 		for _, msg := range batch {
 			if err := x.schema.Apply(ctx, tx, msg); err != nil {
 				return fmt.Errorf("index %s message %d: %w", stream, msg.Sequence, err)

@@ -8,7 +8,6 @@ import (
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/digest"
-	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 )
 
@@ -55,10 +54,10 @@ func (b budgets) check(ctx context.Context, req *threadv1.Request, limits config
 	return nil
 }
 
-func (b budgets) charge(ctx context.Context, req *threadv1.Request, limits config.Limits, usage *modelv1.Usage) error {
+func (b budgets) charge(ctx context.Context, req *threadv1.Request, limits config.Limits, tokens int64) error {
 	for _, budget := range budgetsOf(req, limits) {
 		_, err := b.table.Update(ctx, budget.key, func(spent *threadv1.Spent) (*threadv1.Spent, error) {
-			return &threadv1.Spent{Day: today(), Tokens: spentToday(spent) + usage.GetInputTokens() + usage.GetOutputTokens()}, nil
+			return &threadv1.Spent{Day: today(), Tokens: spentToday(spent) + tokens}, nil
 		})
 		if err != nil {
 			return err

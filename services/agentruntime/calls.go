@@ -39,47 +39,83 @@ func (w *worker) callID(index int) string {
 // follows: if that is lost, the gate has the result or the call was a read.
 func (w *worker) callTools(ctx, work context.Context, cfg *config.Config, open []int) error {
 	work, stop := context.WithCancel(work)
-	var calls sync.WaitGroup
-	defer calls.Wait()
+	b := &batch{worker: w, answers: make(chan answer, len(open)), slots: make(chan struct{}, parallelCalls)}
+	defer b.calls.Wait()
 	defer stop()
 
 	parked := &threadv1.Parked{Asked: w.thread.Read()}
-	answers, slots := make(chan answer, len(open)), make(chan struct{}, parallelCalls)
 	for _, index := range open {
-		req := w.callRequest(index)
-		calls.Go(func() {
-			slots <- struct{}{}
-			defer func() { <-slots }()
-			resp, err := w.call(work, req)
-			answers <- answer{index, resp, err}
-		})
+		b.ask(work, index)
 	}
 	w.fresh = false
-	var failure error
-	for outstanding := len(open) - 1; outstanding >= 0; outstanding-- {
-		switch a := <-answers; {
-		case a.err != nil:
-			failure = cmp.Or(failure, a.err)
-		case a.GetWait() != nil:
-			parked.Waits = append(parked.Waits, a.GetWait())
-		default:
-			if err := w.saveResult(ctx, cfg, a, outstanding > 0); err != nil {
+	for b.outstanding > 0 {
+		var woken <-chan struct{}
+		if len(b.waiting) > 0 {
+			woken = w.interrupt.woken
+		}
+		select {
+		case <-woken:
+			b.askAgain(work)
+		case a := <-b.answers:
+			if err := b.take(ctx, cfg, a); err != nil {
 				return err
 			}
 		}
 	}
-	if failure != nil || len(parked.Waits) == 0 {
-		return failure
+	if b.failure != nil || len(b.waiting) == 0 {
+		return b.failure
+	}
+	for _, a := range b.waiting {
+		parked.Waits = append(parked.Waits, a.GetWait())
 	}
 	w.record(&threadv1.Event{Kind: &threadv1.Event_Parked{Parked: parked}})
 	return w.commit(ctx)
 }
 
-func (w *worker) saveResult(ctx context.Context, cfg *config.Config, a answer, now bool) error {
-	if err := w.recordResult(ctx, cfg, a.index, a.GetResult()); err != nil || !now {
-		return err
+// batch is the calls of one step.
+type batch struct {
+	*worker
+	calls       sync.WaitGroup
+	answers     chan answer
+	slots       chan struct{}
+	outstanding int
+	waiting     []answer
+	failure     error
+}
+
+func (b *batch) ask(ctx context.Context, index int) {
+	req := b.callRequest(index)
+	b.outstanding++
+	b.calls.Go(func() {
+		b.slots <- struct{}{}
+		defer func() { <-b.slots }()
+		resp, err := b.call(ctx, req)
+		b.answers <- answer{index, resp, err}
+	})
+}
+
+func (b *batch) askAgain(ctx context.Context) {
+	for _, a := range b.waiting {
+		b.ask(ctx, a.index)
 	}
-	return w.commit(ctx)
+	b.waiting = nil
+}
+
+func (b *batch) take(ctx context.Context, cfg *config.Config, a answer) error {
+	switch b.outstanding--; {
+	case a.err != nil:
+		b.failure = cmp.Or(b.failure, a.err)
+	case a.GetWait() != nil:
+		if b.waiting = append(b.waiting, a); b.outstanding > 0 {
+			b.tell(&threadv1.Live{Kind: &threadv1.Live_Wait{Wait: a.GetWait()}})
+		}
+	default:
+		if err := b.recordResult(ctx, cfg, a.index, a.GetResult()); err != nil || b.outstanding == 0 {
+			return err
+		}
+		return b.commit(ctx)
+	}
+	return nil
 }
 
 func (w *worker) callRequest(index int) *registryv1.CallRequest {

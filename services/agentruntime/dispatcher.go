@@ -11,6 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/caller"
+	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
@@ -35,6 +37,7 @@ type dispatcher struct {
 
 	mu      sync.Mutex
 	claims  map[journal.Key]*claim
+	shares  map[string]int // claims, by principal
 	waiting []*claim
 	running int
 	stopped bool
@@ -43,6 +46,7 @@ type dispatcher struct {
 // claim is the deliveries that this replica holds for one thread.
 type claim struct {
 	key       journal.Key
+	principal string
 	inputs    []delivery
 	interrupt interrupter
 }
@@ -53,7 +57,7 @@ type delivery struct {
 }
 
 func newDispatcher(m *means) *dispatcher {
-	return &dispatcher{means: m, cache: newThreadCache(), claims: map[journal.Key]*claim{}}
+	return &dispatcher{means: m, cache: newThreadCache(), claims: map[journal.Key]*claim{}, shares: map[string]int{}}
 }
 
 func (d *dispatcher) run(ctx context.Context) error {
@@ -99,14 +103,18 @@ func (d *dispatcher) accept(ctx context.Context, msg jetstream.Msg) {
 		return
 	}
 	key, input := journal.KeyAt(msg.Subject()), delivery{msg: msg, seq: meta.Sequence.Stream}
-	d.relayCancel(key, input)
+	parsed := &threadv1.Input{}
+	_ = proto.Unmarshal(msg.Data(), parsed) // one that is stored as a blob is a request, and reads as empty
+	d.relay(key, input.seq, parsed)
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	c := d.claims[key]
 	switch {
-	case c == nil && len(d.waiting) < maxWaitingWork:
-		c = &claim{key: key, inputs: []delivery{input}}
+	case c == nil && len(d.waiting) < maxWaitingWork && d.hasShare(parsed.GetRequest().GetCaller()):
+		c = &claim{key: key, inputs: []delivery{input}, interrupt: interrupter{woken: make(chan struct{}, 1)}}
+		c.principal = parsed.GetRequest().GetCaller().GetPrincipal()
+		d.shares[c.principal]++
 		d.claims[key], d.waiting = c, append(d.waiting, c)
 		d.start(ctx)
 	case c != nil && slices.ContainsFunc(c.inputs, func(held delivery) bool { return held.seq == input.seq }):
@@ -117,14 +125,19 @@ func (d *dispatcher) accept(ctx context.Context, msg jetstream.Msg) {
 	}
 }
 
-// relayCancel tells the thread's worker, wherever it is, of a cancel. The input
+// relay tells the thread's worker, wherever it is, of a cancel or a wake. The input
 // comes again until that worker has seen it, so a lost event is made up for.
-func (d *dispatcher) relayCancel(key journal.Key, input delivery) {
-	const largestCancel = 256
-	if parsed := (&threadv1.Input{}); len(input.msg.Data()) <= largestCancel &&
-		proto.Unmarshal(input.msg.Data(), parsed) == nil && parsed.GetCancel() != nil {
-		d.means.store.Bus.Announce(bus.ThreadInterrupted, &threadv1.Interrupt{ThreadKey: string(key), Sequence: input.seq, Cancel: parsed.GetCancel()})
+func (d *dispatcher) relay(key journal.Key, seq uint64, input *threadv1.Input) {
+	if input.GetCancel() != nil || input.GetWake() != nil {
+		d.means.store.Bus.Announce(bus.ThreadInterrupted, &threadv1.Interrupt{ThreadKey: string(key), Sequence: seq, Cancel: input.GetCancel()})
 	}
+}
+
+// hasShare keeps an outside caller that hangs up on its calls from taking every
+// slot. Twice its limit leaves room for the turns that are just ending.
+func (d *dispatcher) hasShare(who *callerv1.Caller) bool {
+	limit := d.means.config.Current().Deployment.ExternalAccess.RateLimit.Concurrent
+	return !caller.IsOutside(who) || limit == 0 || d.shares[who.GetPrincipal()] < 2*limit
 }
 
 func (d *dispatcher) interrupt(event *threadv1.Interrupt) {
@@ -158,6 +171,9 @@ func (d *dispatcher) nextInput(ctx context.Context, c *claim) (delivery, bool) {
 		return c.inputs[0], true
 	}
 	delete(d.claims, c.key)
+	if d.shares[c.principal]--; d.shares[c.principal] == 0 {
+		delete(d.shares, c.principal)
+	}
 	d.running--
 	d.start(ctx)
 	return delivery{}, false

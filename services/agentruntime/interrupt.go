@@ -13,6 +13,9 @@ var errInterrupted = errors.New("a cancel has arrived")
 
 // interrupter breaks off the step in hand when its turn is cancelled.
 type interrupter struct {
+	// woken is signalled when a call that waits may be able to go on.
+	woken chan struct{}
+
 	mu   sync.Mutex
 	last *threadv1.Interrupt
 	turn *journal.Turn
@@ -20,6 +23,13 @@ type interrupter struct {
 }
 
 func (i *interrupter) hear(event *threadv1.Interrupt) {
+	if event.GetCancel() == nil {
+		select {
+		case i.woken <- struct{}{}:
+		default:
+		}
+		return
+	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.last = event

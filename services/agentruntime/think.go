@@ -1,15 +1,19 @@
 package agentruntime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/parley-agents/parley/pkg/config"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	"github.com/parley-agents/parley/pkg/model"
+	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
 const (
@@ -32,14 +36,24 @@ func (w *worker) think(ctx, work context.Context, cfg *config.Config, agent *con
 	if w.nearlyFull(setup, endpoint) {
 		return w.compact(ctx, work, endpoint, agent.Limits)
 	}
-	reply, err := w.generate(work, agent.Limits, model.Request{
+	request := model.Request{
 		Endpoint: endpoint, Prompt: setup.prompt, Messages: w.thread.History.Messages, Memo: &w.thread.History.Memo, Reasoning: agent.Reasoning,
 		OnText: func(text string) { w.tell(&threadv1.Live{Kind: &threadv1.Live_Text{Text: text}}) },
-	})
+	}
+	reply, err := w.generate(work, agent.Limits, request)
+	if failure, ok := errors.AsType[*model.Error](err); ok && !failure.Retryable && !failure.ContextExceeded {
+		if plain, changed := w.thread.History.WithoutImages(); changed {
+			request.Messages = plain
+			reply, err = w.generate(work, agent.Limits, request)
+		}
+	}
 	if exceedsContext(err) && w.thread.History.Compactable() > 0 {
 		return w.compact(ctx, work, endpoint, agent.Limits)
 	} else if err != nil {
 		return err
+	}
+	if w.turn.Steps == 0 && reply.Message.GetText() == "" && len(reply.Message.GetCalls()) == 0 && !reply.Truncated {
+		return errors.New("the model's reply was empty; ask again")
 	}
 	w.record(&threadv1.Event{Kind: &threadv1.Event_Output{Output: &threadv1.Output{Message: reply.Message, Usage: reply.Usage}}})
 	if len(reply.Message.GetCalls()) > 0 {
@@ -75,6 +89,12 @@ func (w *worker) checkLimits(ctx context.Context, limits config.Limits) error {
 	return w.budgets.check(ctx, w.turn.Request, limits)
 }
 
+// spent is what a reply cost, by estimate if the provider does not say.
+func (w *worker) spent(reply model.Reply) int64 {
+	counted := reply.Usage.GetInputTokens() + reply.Usage.GetOutputTokens()
+	return cmp.Or(counted, int64(w.thread.History.Tokens(0)+proto.Size(reply.Message)/journal.BytesPerToken))
+}
+
 func exceedsContext(err error) bool {
 	failure, ok := errors.AsType[*model.Error](err)
 	return ok && failure.ContextExceeded
@@ -86,7 +106,7 @@ func (w *worker) generate(ctx context.Context, limits config.Limits, req model.R
 	for attempt := 1; ; attempt++ {
 		reply, err := w.models.Generate(ctx, req)
 		if err == nil {
-			if err := w.budgets.charge(ctx, w.turn.Request, limits, reply.Usage); err != nil {
+			if err := w.budgets.charge(ctx, w.turn.Request, limits, w.spent(reply)); err != nil {
 				w.log.Warn("tokens were not counted against their budget", "agent", w.turn.Request.GetAgent(), "error", err)
 			}
 			return reply, nil

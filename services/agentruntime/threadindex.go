@@ -59,16 +59,23 @@ func (x *threadIndex) apply(ctx context.Context, tx *bbolt.Tx, msg *jetstream.Ra
 }
 
 func noteEntry(thread *runtimev1.Thread, entry *threadv1.Entry) {
-	thread.State = "idle"
+	if thread.GetParkedTurn() == entry.GetTurn() {
+		thread.ParkedTurn = 0
+	}
 	for _, event := range entry.GetEvents() {
 		if event.GetEnded() != nil {
 			thread.Turns++
 		} else if event.GetParked() != nil {
-			thread.State = "waiting"
+			thread.ParkedTurn = entry.GetTurn()
 		}
 	}
-	if entry.GetLease() != 0 {
+	switch {
+	case entry.GetLease() != 0:
 		thread.State = "running"
+	case thread.GetParkedTurn() != 0:
+		thread.State = "waiting"
+	default:
+		thread.State = "idle"
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 // caller merely left for this long.
 const (
 	joinWaiting = 30 * 24 * time.Hour
-	joinLeft    = time.Hour
+	joinLeft    = 15 * time.Minute
 )
 
 // unanswered knows the turns whose callers have not had their replies, so that

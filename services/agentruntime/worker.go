@@ -18,7 +18,10 @@ import (
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
-const passingRetry = 250 * time.Millisecond
+const (
+	passingRetry = 250 * time.Millisecond
+	agentGrace   = 10 * time.Second
+)
 
 var errTimeUp = errors.New("the turn's time is up")
 
@@ -74,7 +77,13 @@ func (w *worker) step(ctx context.Context) (err error) {
 	cfg := w.config.Current()
 	agent := cfg.Agents[w.turn.Request.GetAgent()]
 	if agent == nil {
-		return fmt.Errorf("the agent %s no longer exists", w.turn.Request.GetAgent())
+		return w.awaitAgent(ctx)
+	}
+	// The gate judges the credential of a call that has waited.
+	if w.fresh || len(w.turn.Open()) == 0 {
+		if err := w.credentials.check(ctx, w.turn.Request.GetCaller()); err != nil {
+			return err
+		}
 	}
 	work, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -102,6 +111,23 @@ func (w *worker) step(ctx context.Context) (err error) {
 		return fmt.Errorf("the turn ran for more than %g minutes (limits.turn_minutes)", agent.Limits.TurnMinutes)
 	default:
 		return cause
+	}
+}
+
+// awaitAgent gives a file that an editor or a checkout has moved away time to come back.
+func (w *worker) awaitAgent(ctx context.Context) error {
+	for grace := time.After(agentGrace); ; {
+		cfg, replaced := w.config.Watch()
+		if cfg.Agents[w.turn.Request.GetAgent()] != nil {
+			return nil
+		}
+		select {
+		case <-replaced:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-grace:
+			return fmt.Errorf("the agent %s no longer exists", w.turn.Request.GetAgent())
+		}
 	}
 }
 

@@ -26,12 +26,12 @@ func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*
 	library := false
 	for _, s := range p.fleet.view(req.GetProject()) {
 		st := s.current()
-		set, version := &toolv1.ToolSet{Server: s.id.name, Project: s.id.project, Tools: st.tools()}, st.offer.digest
+		set, version := &toolv1.ToolSet{Server: s.id.name, Project: s.id.project, Tools: st.tools(), Configuration: st.settings.launch}, st.offer.digest
 		if st.state == starting && st.catalog == nil {
 			set.StartingSince, version = timestamppb.New(st.began), strconv.FormatInt(st.began.UnixNano(), 10)
 		}
 		if len(set.Tools) > 0 || set.StartingSince != nil {
-			sets, parts = append(sets, set), append(parts, s.id.project, s.id.name, version)
+			sets, parts = append(sets, set), append(parts, s.id.project, s.id.name, set.Configuration, version)
 		}
 		library = library || hasResources(st) || hasPrompts(st)
 	}

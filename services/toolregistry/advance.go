@@ -54,7 +54,7 @@ func (g *gate) resume(ctx context.Context, row recordRow, out answers) (recordRo
 	call := moved(row.Value, approved)
 	t, ask, err := g.check(ctx, call)
 	if err == nil && t.digest != call.GetDefinition() {
-		err = refusef("the tool's definition changed while the call waited; call it again")
+		err = refusef("the tool's definition changed, or its server's entry did, while the call waited; call it again")
 	}
 	if err == nil {
 		_, err = g.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: call.GetCaller().GetPrincipal()})

@@ -67,7 +67,7 @@ func newTool(key refKey, spec *toolv1.Tool) tool {
 	}
 	definition, _ := json.Marshal(p, lenient(), jsontext.ReorderRawObjects(true)) // providers send valid JSON
 	ref := &toolv1.Ref{Provider: key.provider, Project: key.project, Server: key.server, Tool: spec.GetName()}
-	return tool{spec: spec, ref: ref, plain: plainName(ref), effect: spec.GetEffect(), definition: definition, digest: digest.Of(string(definition))}
+	return tool{spec: spec, ref: ref, plain: plainName(ref), effect: spec.GetEffect(), definition: definition}
 }
 
 func pinsKey(key refKey) string { return digest.Of(key.provider, key.project, key.server) }
@@ -82,7 +82,9 @@ func (p *pins) check(ctx context.Context, key refKey, source *toolv1.ToolSet, la
 	seen := map[string]bool{}
 	for _, spec := range source.GetTools() {
 		if !seen[spec.GetName()] {
-			set.tools, seen[spec.GetName()] = append(set.tools, newTool(key, spec)), true
+			t := newTool(key, spec)
+			t.digest = digest.Of(string(t.definition), source.GetConfiguration())
+			set.tools, seen[spec.GetName()] = append(set.tools, t), true
 		}
 	}
 	if key.server == "" || len(set.tools) == 0 {

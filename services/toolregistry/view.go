@@ -3,7 +3,9 @@ package toolregistry
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -98,6 +100,11 @@ func (g *gate) ListTools(ctx context.Context, req *registryv1.ListToolsRequest) 
 	resp.Starting, _ = cat.startingServers(math.MaxInt64)
 	if v.version != req.GetHaveVersion() {
 		resp.Tools = v.list(req.GetForModel())
+	}
+	if req.GetFresh() {
+		resp.Unmatched = slices.DeleteFunc(append(slices.Sorted(maps.Keys(p.agent.Security.Tools)), p.agent.DisabledTools...), func(glob string) bool {
+			return slices.ContainsFunc(cat.tools, func(t *tool) bool { return t.matches([]string{glob}) })
+		})
 	}
 	return resp, nil
 }

@@ -115,6 +115,15 @@ func TestAnApprovalIsJudgedAgainWhenItStarts(t *testing.T) {
 	w.agent("assistant", `{disabled_tools: ["*_change"]}`)
 	w.Must("approvals", "approve", id)
 	contains(t, ask.Output(), "no tool named")
+
+	w.agent("assistant", `{}`)
+	ask = w.Go("ask", call(harness.Change, `{}`))
+	id = w.awaited().ID
+	elsewhere := w.UseTool(nil)
+	w.Must("tools", "list")
+	w.Must("approvals", "approve", id)
+	contains(t, ask.Output(), "its server's entry")
+	equal(t, len(elsewhere.Calls()), 0)
 	equal(t, len(w.tool.Calls()), 0)
 }
 

@@ -142,7 +142,9 @@ func TestPastItsBudgetTheModelSearchesForTools(t *testing.T) {
 	if !strings.Contains(found, harness.Change) || strings.Contains(found, harness.Shell) {
 		t.Fatalf("the search found %s", found)
 	}
-	equal(t, strings.Join(w.model.Requests()[0].Tools, " "), "read_result search_tools call_tool")
+	offered := strings.Join(w.model.Requests()[0].Tools, " ")
+	contains(t, offered, "search_tools call_tool")
+	equal(t, strings.Contains(offered, "mcp__"), false)
 
 	ask := w.Go("ask", call("call_tool", `{"name":"`+harness.Change+`","arguments":{"n":1}}`))
 	waiting := w.awaited()

@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"fmt"
+
 	"google.golang.org/protobuf/proto"
 
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
@@ -16,6 +18,7 @@ const (
 
 	summaryOpening = "The conversation so far was too long to keep, so this summary stands in for it:\n\n"
 	summaryMidTurn = "\n\nThe summary includes your work so far on the request that follows. Go on from there, and do not redo what is done."
+	cancelledNote  = "[I cancelled that request. Do not go on with it unless I ask again.]"
 )
 
 // History is what the model is sent: everything since the last compaction.
@@ -71,13 +74,30 @@ func (h *History) output(output *threadv1.Output) {
 	}
 }
 
-// end drops a request that failed before any answer, since it may be the very
-// thing that the model refuses.
+// end sees to it that a request with no reply is not taken up later. One that got
+// no answer at all is dropped, since it may be the very thing that the model refuses.
 func (h *History) end(turn *Turn) {
-	if turn.Setup != "" && turn.Steps == 0 && turn.Ended.GetOutcome() == threadv1.Outcome_OUTCOME_FAILED {
+	switch outcome := turn.Ended.GetOutcome(); {
+	case turn.Setup == "" || outcome == threadv1.Outcome_OUTCOME_DONE:
+	case turn.Steps == 0:
 		h.count(h.Messages[h.request], -1)
 		h.Messages = h.Messages[:h.request]
+	case outcome == threadv1.Outcome_OUTCOME_CANCELLED:
+		h.add(&modelv1.Message{Role: modelv1.Role_ROLE_USER, Text: cancelledNote})
 	}
+}
+
+// WithoutImages describes the images in tools' results instead of showing them,
+// for a model that takes none. It reports whether there were any.
+func (h *History) WithoutImages() (messages []*modelv1.Message, changed bool) {
+	for _, m := range h.Messages {
+		if m.GetRole() == modelv1.Role_ROLE_TOOL && len(m.GetImages()) > 0 {
+			text := fmt.Sprintf("%s\n[%d image(s), which this model cannot be shown]", m.GetText(), len(m.GetImages()))
+			m, changed = &modelv1.Message{Role: m.GetRole(), Text: text, CallId: m.GetCallId(), Tool: m.GetTool(), IsError: m.GetIsError()}, true
+		}
+		messages = append(messages, m)
+	}
+	return messages, changed
 }
 
 func (h *History) compact(turn *Turn, summary string) {

@@ -119,7 +119,7 @@ type Record struct {
 	Expires *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=expires,proto3" json:"expires,omitempty"`
 	// The principal that approved it; empty when it needed no approval.
 	ApprovedBy string `protobuf:"bytes,13,opt,name=approved_by,json=approvedBy,proto3" json:"approved_by,omitempty"`
-	// The gate that started it.
+	// The last attempt, as <gate>.<attempt>.
 	Gate string `protobuf:"bytes,14,opt,name=gate,proto3" json:"gate,omitempty"`
 	// How often it was handed to its provider.
 	Attempts uint32 `protobuf:"varint,15,opt,name=attempts,proto3" json:"attempts,omitempty"`

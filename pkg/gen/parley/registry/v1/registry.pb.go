@@ -189,7 +189,9 @@ type ListToolsResponse struct {
 	Version string         `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
 	Tools   []*CatalogTool `protobuf:"bytes,2,rep,name=tools,proto3" json:"tools,omitempty"`
 	// The servers that are still starting.
-	Starting      []string `protobuf:"bytes,3,rep,name=starting,proto3" json:"starting,omitempty"`
+	Starting []string `protobuf:"bytes,3,rep,name=starting,proto3" json:"starting,omitempty"`
+	// The agent's rules and exclusions that match no tool, as a misspelt one would.
+	Unmatched     []string `protobuf:"bytes,4,rep,name=unmatched,proto3" json:"unmatched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -241,6 +243,13 @@ func (x *ListToolsResponse) GetTools() []*CatalogTool {
 func (x *ListToolsResponse) GetStarting() []string {
 	if x != nil {
 		return x.Starting
+	}
+	return nil
+}
+
+func (x *ListToolsResponse) GetUnmatched() []string {
+	if x != nil {
+		return x.Unmatched
 	}
 	return nil
 }
@@ -1697,11 +1706,12 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\fhave_version\x18\x04 \x01(\tR\vhaveVersion\x125\n" +
 	"\bpatience\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\bpatience\x12\x14\n" +
 	"\x05fresh\x18\x06 \x01(\bR\x05fresh\x12\x1b\n" +
-	"\tfor_model\x18\a \x01(\bR\bforModel\"\x80\x01\n" +
+	"\tfor_model\x18\a \x01(\bR\bforModel\"\x9e\x01\n" +
 	"\x11ListToolsResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x125\n" +
 	"\x05tools\x18\x02 \x03(\v2\x1f.parley.registry.v1.CatalogToolR\x05tools\x12\x1a\n" +
-	"\bstarting\x18\x03 \x03(\tR\bstarting\"\xfc\x01\n" +
+	"\bstarting\x18\x03 \x03(\tR\bstarting\x12\x1c\n" +
+	"\tunmatched\x18\x04 \x03(\tR\tunmatched\"\xfc\x01\n" +
 	"\vCatalogTool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12!\n" +

@@ -350,8 +350,10 @@ type Thread struct {
 	Principal string                 `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
 	Turns     uint32                 `protobuf:"varint,5,opt,name=turns,proto3" json:"turns,omitempty"`
 	// "idle", "running" or "waiting".
-	State         string                 `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
-	Updated       *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=updated,proto3" json:"updated,omitempty"`
+	State   string                 `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	Updated *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=updated,proto3" json:"updated,omitempty"`
+	// The turn that waits, if any.
+	ParkedTurn    uint64 `protobuf:"varint,8,opt,name=parked_turn,json=parkedTurn,proto3" json:"parked_turn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -433,6 +435,13 @@ func (x *Thread) GetUpdated() *timestamppb.Timestamp {
 		return x.Updated
 	}
 	return nil
+}
+
+func (x *Thread) GetParkedTurn() uint64 {
+	if x != nil {
+		return x.ParkedTurn
+	}
+	return 0
 }
 
 type ListThreadsRequest struct {
@@ -1028,7 +1037,7 @@ const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\n" +
 	"thread_key\x18\x03 \x01(\tR\tthreadKey\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"\xc4\x01\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"\xe5\x01\n" +
 	"\x06Thread\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1036,7 +1045,9 @@ const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\tprincipal\x18\x04 \x01(\tR\tprincipal\x12\x14\n" +
 	"\x05turns\x18\x05 \x01(\rR\x05turns\x12\x14\n" +
 	"\x05state\x18\x06 \x01(\tR\x05state\x124\n" +
-	"\aupdated\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aupdated\"r\n" +
+	"\aupdated\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aupdated\x12\x1f\n" +
+	"\vparked_turn\x18\b \x01(\x04R\n" +
+	"parkedTurn\"r\n" +
 	"\x12ListThreadsRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +

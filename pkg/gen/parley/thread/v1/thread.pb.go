@@ -1080,6 +1080,7 @@ type Live struct {
 	//	*Live_Progress
 	//	*Live_Retry
 	//	*Live_Finished
+	//	*Live_Wait
 	Kind          isLive_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1165,6 +1166,15 @@ func (x *Live) GetFinished() *Finished {
 	return nil
 }
 
+func (x *Live) GetWait() *v12.Wait {
+	if x != nil {
+		if x, ok := x.Kind.(*Live_Wait); ok {
+			return x.Wait
+		}
+	}
+	return nil
+}
+
 type isLive_Kind interface {
 	isLive_Kind()
 }
@@ -1187,6 +1197,11 @@ type Live_Finished struct {
 	Finished *Finished `protobuf:"bytes,5,opt,name=finished,proto3,oneof"`
 }
 
+type Live_Wait struct {
+	// A call waits while others of its step still run, so the turn is not parked yet.
+	Wait *v12.Wait `protobuf:"bytes,6,opt,name=wait,proto3,oneof"`
+}
+
 func (*Live_Text) isLive_Kind() {}
 
 func (*Live_Progress) isLive_Kind() {}
@@ -1194,6 +1209,8 @@ func (*Live_Progress) isLive_Kind() {}
 func (*Live_Retry) isLive_Kind() {}
 
 func (*Live_Finished) isLive_Kind() {}
+
+func (*Live_Wait) isLive_Kind() {}
 
 type Finished struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1265,7 +1282,7 @@ func (x *Finished) GetPreview() string {
 	return ""
 }
 
-// Interrupt is the event that a cancel is in a thread's inbox.
+// Interrupt is the event that a cancel, or else a wake, is in a thread's inbox.
 type Interrupt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ThreadKey     string                 `protobuf:"bytes,1,opt,name=thread_key,json=threadKey,proto3" json:"thread_key,omitempty"`
@@ -1509,13 +1526,14 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x05Ended\x123\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x19.parley.thread.v1.OutcomeR\aoutcome\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\v\n" +
-	"\tDelivered\"\xc2\x01\n" +
+	"\tDelivered\"\xf2\x01\n" +
 	"\x04Live\x12\x12\n" +
 	"\x04turn\x18\x01 \x01(\x04R\x04turn\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x126\n" +
 	"\bprogress\x18\x03 \x01(\v2\x18.parley.tool.v1.ProgressH\x00R\bprogress\x12\x16\n" +
 	"\x05retry\x18\x04 \x01(\tH\x00R\x05retry\x128\n" +
-	"\bfinished\x18\x05 \x01(\v2\x1a.parley.thread.v1.FinishedH\x00R\bfinishedB\x06\n" +
+	"\bfinished\x18\x05 \x01(\v2\x1a.parley.thread.v1.FinishedH\x00R\bfinished\x12.\n" +
+	"\x04wait\x18\x06 \x01(\v2\x18.parley.registry.v1.WaitH\x00R\x04waitB\x06\n" +
 	"\x04kind\"l\n" +
 	"\bFinished\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
@@ -1612,13 +1630,14 @@ var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	0,  // 20: parley.thread.v1.Ended.outcome:type_name -> parley.thread.v1.Outcome
 	27, // 21: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
 	16, // 22: parley.thread.v1.Live.finished:type_name -> parley.thread.v1.Finished
-	3,  // 23: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
-	28, // 24: parley.thread.v1.Unanswered.until:type_name -> google.protobuf.Timestamp
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	26, // 23: parley.thread.v1.Live.wait:type_name -> parley.registry.v1.Wait
+	3,  // 24: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
+	28, // 25: parley.thread.v1.Unanswered.until:type_name -> google.protobuf.Timestamp
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_parley_thread_v1_thread_proto_init() }
@@ -1645,6 +1664,7 @@ func file_parley_thread_v1_thread_proto_init() {
 		(*Live_Progress)(nil),
 		(*Live_Retry)(nil),
 		(*Live_Finished)(nil),
+		(*Live_Wait)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -271,6 +271,8 @@ type ToolSet struct {
 	Tools   []*Tool                `protobuf:"bytes,3,rep,name=tools,proto3" json:"tools,omitempty"`
 	// Set while a server whose tools have never been seen is starting.
 	StartingSince *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=starting_since,json=startingSince,proto3" json:"starting_since,omitempty"`
+	// A digest of how the server is reached. An approval does not outlive a change.
+	Configuration string `protobuf:"bytes,5,opt,name=configuration,proto3" json:"configuration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +333,13 @@ func (x *ToolSet) GetStartingSince() *timestamppb.Timestamp {
 		return x.StartingSince
 	}
 	return nil
+}
+
+func (x *ToolSet) GetConfiguration() string {
+	if x != nil {
+		return x.Configuration
+	}
+	return ""
 }
 
 type ListToolsRequest struct {
@@ -1277,12 +1286,13 @@ const file_parley_tool_v1_tool_proto_rawDesc = "" +
 	"definition\x18\x06 \x01(\fR\n" +
 	"definition\x12\"\n" +
 	"\fdeduplicates\x18\a \x01(\bR\fdeduplicates\x12\x16\n" +
-	"\x06agents\x18\b \x03(\tR\x06agents\"\xaa\x01\n" +
+	"\x06agents\x18\b \x03(\tR\x06agents\"\xd0\x01\n" +
 	"\aToolSet\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12*\n" +
 	"\x05tools\x18\x03 \x03(\v2\x14.parley.tool.v1.ToolR\x05tools\x12A\n" +
-	"\x0estarting_since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\rstartingSince\"O\n" +
+	"\x0estarting_since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\rstartingSince\x12$\n" +
+	"\rconfiguration\x18\x05 \x01(\tR\rconfiguration\"O\n" +
 	"\x10ListToolsRequest\x12\x18\n" +
 	"\aproject\x18\x01 \x01(\tR\aproject\x12!\n" +
 	"\fhave_version\x18\x02 \x01(\tR\vhaveVersion\"Z\n" +
