@@ -76,9 +76,9 @@ func TestWhoIsAsked(t *testing.T) {
 }
 
 func TestTheMostSpecificFileRuleWins(t *testing.T) {
-	p := policy{profile: config.Supervised, agent: &config.Agent{Security: config.Security{Tools: map[string]config.ToolRule{
+	p := policy{profile: config.Supervised, rules: map[string]config.ToolRule{
 		"mcp__s_*": {Approval: "always"}, "mcp__s_get*": {Approval: "never"}, "mcp__s_get": {Approval: "always"}, "mcp__s_*key": {Approval: "always"},
-	}}}}
+	}}
 	for name, want := range map[string]asking{"list": askAlways, "get_item": askNever, "get": askAlways, "get_key": askAlways} {
 		if got := p.asks(named("s", name, toolv1.Effect_EFFECT_READ)); got != want {
 			t.Errorf("%s: got %v, want %v", name, got, want)
