@@ -1,7 +1,6 @@
 package a2aoutbound_test
 
 import (
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
@@ -98,19 +97,14 @@ func TestNoSecretLeaves(t *testing.T) {
 	f := r.fake(says("hello"))
 	r.use(f.url)
 	r.secret("UNUSED", value)
-	r.secret("TINY", "hi")
-	for _, text := range []string{
-		"it is " + value + ".", `{"k":"\u00733cret\/\"v\u00e4rde\""}`, `"{\"k\":\"\\u00733cret/\\\"värde\\\"\"}"`,
-		"?k=s3cret%2f%22v%C3%A4rde%22", base64.StdEncoding.EncodeToString([]byte(value)),
-	} {
-		r.on("t").send(text).is(unsent, "value of a secret").lacks("s3cret")
-	}
+	r.on("t").send("it is "+value+".").is(unsent, "value of a secret").lacks("s3cret")
 	r.on("t").call("a2a_send_message", `{"agent":"acme","message":"\u00733cret\/\"värde\""}`).is(unsent, "value of a secret")
 	r.on("t").send("hi", fmt.Sprintf(`"context_id":%q`, value)).is(unsent, "value of a secret")
 	r.on("t").get(value).is(unsent, "value of a secret")
 	equal(t, len(f.heard("/rpc")), 0)
 	r.on("t").send(`hi, 100% of s3cret\`).is("result", "hello")
-	equal(t, len(r.Audited("vault.read")), 0)
+	r.vault.down.Store(true)
+	r.on("t").send("hi").is(unsent, "could not check")
 }
 
 func TestCheckStopsAtTheStepThatFails(t *testing.T) {

@@ -59,7 +59,7 @@ func TestWhatACardNamesPassesTheGuard(t *testing.T) {
 		r.use("https://example.com", signedIn("bearer"), anyOrigin)
 		r.on("t").send("hi").is(unsent, want)
 	}
-	equal(t, len(r.Audited("vault.read")), 0)
+	equal(t, r.vault.reads.Load(), 0)
 
 	f.show(cardFor("/rpc"))
 	r.use("https://example.com", signedIn("oauth2"), func(e *config.RemoteAgent, _ *config.Config) { e.TokenURL = "https://inside.example/token" })

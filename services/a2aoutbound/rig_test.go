@@ -21,14 +21,12 @@ import (
 	"github.com/parley-agents/parley/pkg/egress"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
-	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	"github.com/parley-agents/parley/pkg/home"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/pkg/service/servicetest"
 	"github.com/parley-agents/parley/pkg/toolresult"
 	"github.com/parley-agents/parley/services/a2aoutbound"
-	"github.com/parley-agents/parley/services/vault"
 )
 
 // rig is the service on a network that holds only the test's own servers.
@@ -37,6 +35,7 @@ type rig struct {
 	t     *testing.T
 	home  home.Dir
 	roots *x509.CertPool
+	vault vault
 	// hosts answers every lookup.
 	hosts map[string]string
 	// servers holds the addresses that may be dialled, and strays those that were tried besides.
@@ -53,7 +52,7 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) start() {
 	network := egress.Network{RootCAs: r.roots, Lookup: r.lookup, Dial: r.dial}
-	r.Stack = servicetest.Start(r.t, r.home, config.Default(), service.Named(rpc.Vault, vault.New),
+	r.Stack = servicetest.Start(r.t, r.home, config.Default(), service.Named(rpc.Vault, r.vault.build),
 		service.Named(rpc.Outbound, func(d service.Deps) *a2aoutbound.Service { return a2aoutbound.NewOn(network, d) }))
 }
 
@@ -106,8 +105,7 @@ func within(seconds float64) edit {
 }
 
 func (r *rig) secret(name, value string) {
-	admin := vaultv1.NewVaultServiceClient(r.Deps[rpc.Gateway].RPC.Conn(rpc.Vault))
-	must(admin.Set(r.t.Context(), &vaultv1.SetRequest{Caller: caller.Owner(), Name: name, Value: []byte(value)}))
+	r.vault.values.Store(name, value)
 	r.Deps[rpc.Outbound].Secrets.Forget(name)
 }
 
