@@ -101,17 +101,22 @@ func keepLease(msg jetstream.Msg) (release func()) {
 	}
 }
 
-// advance takes a webhook one step on, or says when to try again.
+// advance takes a webhook one step on, or says when to try again. A webhook ends
+// with its credential or its task, and only rests while its agent is unpublished.
 func (p *pusher) advance(ctx context.Context, row bus.Row[taskv1.StoredWebhook]) (again time.Duration, err error) {
-	t, again, err := p.news(ctx, row.Value)
-	if err == nil {
-		_, err = p.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: row.Value.GetCaller().GetPrincipal()})
-	}
-	switch code := status.Code(err); {
-	case code == codes.NotFound || code == codes.Unauthenticated, err == nil && !p.reader.reaches(row.Value.GetCaller(), row.Value.GetAgent()):
+	who := row.Value.GetCaller()
+	t, again, unread := p.news(ctx, row.Value)
+	switch _, err := p.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: who.GetPrincipal()}); {
+	case status.Code(err) == codes.Unauthenticated:
 		return 0, p.webhooks.put(ctx, row, nil)
-	case err != nil || again > 0:
-		return again, err
+	case err != nil:
+		return 0, err
+	case !p.reader.reaches(who, row.Value.GetAgent()), errors.Is(unread, errNotReached):
+		return pushPoll, nil
+	case errors.Is(unread, errNoTask):
+		return 0, p.webhooks.put(ctx, row, nil)
+	case unread != nil || again > 0:
+		return again, unread
 	}
 	return 0, p.deliver(ctx, row, t)
 }

@@ -48,7 +48,7 @@ func (a *taskAPI) ListTasks(ctx context.Context, req *taskv1.ListTasksRequest) (
 func (a *taskAPI) matching(ctx context.Context, req *taskv1.ListTasksRequest) ([]*taskv1.Task, error) {
 	who, agent, want := req.GetCaller(), req.GetAgent(), req.GetState()
 	if !a.reader.reaches(who, agent) {
-		return nil, errNoTask
+		return nil, errNotReached
 	}
 	var thread journal.Key
 	if req.GetContext() != "" {

@@ -17,7 +17,10 @@ import (
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
-var errNoTask = status.Error(codes.NotFound, "you have no such task with this agent")
+var (
+	errNoTask     = status.Error(codes.NotFound, "you have no such task with this agent")
+	errNotReached = status.Error(codes.NotFound, "the agent is not published to you")
+)
 
 // taskReader works out how tasks stand. Given an ear, which may be nil, it first
 // listens wherever a change to its answer would be heard.
@@ -37,8 +40,11 @@ func (r taskReader) reaches(who *callerv1.Caller, agent string) bool {
 
 // find is the only way from an id to a task, and checks that it is who's own.
 func (r taskReader) find(ctx context.Context, who *callerv1.Caller, agent, id string) (*task, error) {
+	if !r.reaches(who, agent) {
+		return nil, errNotReached
+	}
 	key, turn, ok := parseTaskID(id)
-	if !ok || !r.reaches(who, agent) {
+	if !ok {
 		return nil, errNoTask
 	}
 	m, err := r.store.InputAt(ctx, key, turn)

@@ -113,6 +113,7 @@ func (d *Door) dispatch(x *exchange, r *http.Request) {
 	// The SDK sends a stream's refusal as an event unless plain JSON is acceptable too.
 	r.Header.Add("Accept", "application/json")
 	r = r.WithContext(context.WithValue(sdklog.AttachLogger(r.Context(), d.quiet), exchangeKey{}, x))
+	x.body = withJSONNames(x.body)
 	r.Body = io.NopCloser(bytes.NewReader(x.body))
 	switch {
 	case !x.isRPC():
