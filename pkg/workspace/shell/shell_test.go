@@ -72,7 +72,7 @@ func TestTheWholeTreeEnds(t *testing.T) {
 func TestWritesGoOnlyToTheWorkspaceTemporaryFoldersAndCaches(t *testing.T) {
 	b := confined(t)
 	elsewhere, _ := filepath.Abs(".")
-	if strings.Contains(elsewhere, "/tmp/") || syscall.Access(elsewhere, 2) != nil {
+	if strings.Contains(elsewhere+"/", "/tmp/") || syscall.Access(elsewhere, 2) != nil {
 		t.Skip("this takes a folder that is writable and not temporary")
 	}
 	user := filepath.Join(elsewhere, "testdata")
