@@ -56,9 +56,11 @@ func embedded(addr netip.Addr, bits int) netip.Addr {
 	return netip.AddrFrom4([4]byte(b[at:]))
 }
 
-// isMetadata covers all link-local addresses, where more such services live,
-// and a network's own translation prefix, which could be any.
-func isMetadata(addr netip.Addr) bool {
+// IsMetadata reports whether addr leads to a cloud's metadata service. It covers
+// all link-local addresses, where more such services live, and a network's own
+// translation prefix, which could be any.
+func IsMetadata(addr netip.Addr) bool {
+	addr = destination(addr)
 	translated := func(bits int) bool { return contains(metadata, embedded(addr, bits)) }
 	return contains(metadata, addr) || addr.IsLinkLocalUnicast() ||
 		addr.Is6() && slices.ContainsFunc([]int{32, 40, 48, 56, 64, 96}, translated)

@@ -55,7 +55,7 @@ func (r rules) checkHost(h host) error {
 // checkAddr judges one of the addresses that h stands for.
 func (r rules) checkAddr(h host, resolved netip.Addr) error {
 	name, addr := h.String(), destination(resolved)
-	if isMetadata(addr) {
+	if IsMetadata(addr) {
 		return refuse(name, RuleMetadata, "%s is a cloud metadata or link-local address, which no setting admits", addr)
 	}
 	if isNoServer(addr) {

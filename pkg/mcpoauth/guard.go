@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"code.dny.dev/ssrf"
+
+	"github.com/parley-agents/parley/pkg/egress"
 )
 
 var errForbidden = errors.New("the server's sign-in metadata points to an address that it may not use")
@@ -125,8 +127,7 @@ func zoneOf(addr netip.Addr) zone {
 		network = "tcp4"
 	}
 	switch {
-	// The metadata services of AWS, Google, Alibaba and Azure outside the link-local range.
-	case slices.Contains([]string{"fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16"}, addr.String()):
+	case egress.IsMetadata(addr):
 		return never
 	case addr.IsLoopback():
 		return loopback

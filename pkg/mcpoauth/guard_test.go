@@ -62,6 +62,8 @@ func TestMetadataCannotSteerInwards(t *testing.T) {
 		{inside, "https://localhost", false},
 		{inside, "https://[fd00:ec2::254]", false},
 		{inside, "https://100.100.100.200", false},
+		{inside, "https://100.96.0.96", false},
+		{inside, "https://[fd00:42::42]", false},
 		{local, "http://127.0.0.1:4000", true},
 		{local, "https://inside.test", true},
 		{local, "http://public.test", false},
