@@ -16,6 +16,7 @@ type message struct {
 	method             string
 	err                *Error
 
+	size       int  // of the object, if it is whole; other text may follow
 	versioned  bool // it has the jsonrpc member, which a JSON log line lacks
 	isError    bool
 	needsInput bool
@@ -33,8 +34,10 @@ type parser struct {
 func (p *parser) parse(data []byte) (m message, ok bool) {
 	p.data, p.in = data, *bytes.NewBuffer(data)
 	p.dec.Reset(&p.in, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	ok = p.members(func(name []byte) bool { return p.member(&m, name) }) &&
-		len(bytes.TrimSpace(data[p.dec.InputOffset():])) == 0
+	if p.members(func(name []byte) bool { return p.member(&m, name) }) {
+		m.size = int(p.dec.InputOffset())
+		ok = len(bytes.TrimSpace(data[m.size:])) == 0
+	}
 	// A large message must not outlive its call.
 	p.data, p.in = nil, bytes.Buffer{}
 	p.dec.Reset(&p.in)
@@ -125,6 +128,8 @@ func parseError(v jsontext.Value) *Error {
 
 // isReply reports whether a message, perhaps cut short, answers a request.
 func (m *message) isReply() bool { return m.method == "" && (m.result != nil || m.err != nil) }
+
+func (m *message) isWholeReply() bool { return m.size > 0 && m.versioned && m.isReply() }
 
 // requestID reads one of our ids, which some servers turn into strings. It is
 // zero for anything else.

@@ -169,10 +169,31 @@ func (p *probe) accept(r opened) *terms {
 	return r.terms
 }
 
+// confirm also checks on a server that was sent Content-Length headers only
+// because it was slow, as one behind docker or ssh can be. If it exits on
+// reading them, it is to be started again without.
+func (p *probe) confirm(ctx context.Context, t *terms) error {
+	err := p.s.confirm(ctx, t)
+	headed := func(o opening) bool { return o.framing == mcpstdio.ContentLength }
+	if headed(p.plan[0]) || t.info.Framing != mcpstdio.Newline || !slices.ContainsFunc(p.plan[:p.tried], headed) {
+		return err
+	}
+	if err == nil {
+		short, cancel := context.WithTimeout(ctx, framingSilence)
+		defer cancel()
+		if err = p.s.Ping(short); !errors.Is(err, ErrClosed) {
+			return nil
+		}
+	}
+	return &RestartError{Hint: t.info.Hint, Err: err}
+}
+
 func (p *probe) timedOut(ctx context.Context) error {
 	advice := `check that the command runs an MCP server on stdio, or set "framing" if it needs "content-length"`
 	if hasUnread(p.pipes.stdin) {
 		advice = "it has not read its input yet, so it may need longer to start"
+	} else if slices.Contains(p.s.Repairs(), strayText) {
+		advice = "it printed text that is not MCP, which is in its log; check that the command runs an MCP server on stdio, with one message a line"
 	}
 	return fmt.Errorf("the server did not answer (%s): %w", advice, context.Cause(ctx))
 }

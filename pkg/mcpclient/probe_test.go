@@ -142,6 +142,27 @@ func TestASlowServerRecoversFromTheOtherFraming(t *testing.T) {
 	}
 }
 
+func TestAnAlwaysSlowServerThatAnswersAndThenMeetsAHeaderIsStartedAgain(t *testing.T) {
+	t.Parallel()
+	strict := func(in io.Reader, out io.WriteCloser) {
+		inner, to := io.Pipe()
+		go func() {
+			defer to.Close()
+			for lines := bufio.NewScanner(in); lines.Scan(); {
+				if strings.HasPrefix(lines.Text(), "Content-Length") {
+					time.Sleep(time.Second) // the handshake is answered first
+					return
+				}
+				fmt.Fprintln(to, lines.Text())
+			}
+		}()
+		mcptest.Server{"server/discover": mcptest.Ignore}.Serve(inner, out)
+	}
+	s, _, err := supervise(t, slowly(strict, 5*time.Second, true), mcpclient.Options{})
+	check(t, err)
+	check(t, s.Ping(bounded(t)))
+}
+
 func TestNegotiationFails(t *testing.T) {
 	t.Parallel()
 	_, starts, err := supervise(t, func(io.Reader, io.WriteCloser) {}, mcpclient.Options{})
@@ -158,4 +179,17 @@ func TestNegotiationFails(t *testing.T) {
 	if _, err := mcpclient.Stdio(ctx, stdin, stdout, mcpclient.Options{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a silent server: %v", err)
 	}
+}
+
+func TestATimeOutPointsToStrayText(t *testing.T) {
+	t.Parallel()
+	stdin, stdout := mcptest.Pipes(t, func(in io.Reader, out io.WriteCloser) {
+		_, _ = in.Read(make([]byte, 1<<16))
+		fmt.Fprintln(out, "Listening on port 3000")
+		_, _ = io.Copy(io.Discard, in)
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := mcpclient.Stdio(ctx, stdin, stdout, mcpclient.Options{Log: func(string) { cancel() }})
+	wantText(t, fmt.Append(nil, err), "printed text that is not MCP")
 }

@@ -10,9 +10,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// gluedDelay is how long a reply that follows other text on its line is held.
+// gluedDelay is how long a reply that shares its line with other text is held.
 // It may be only a log of the real one, which then comes first.
 const gluedDelay = 250 * time.Millisecond
+
+const strayText = "it prints text that is not MCP among its messages; the text goes to its log"
 
 // source is where messages come from.
 type source struct {
@@ -75,29 +77,33 @@ func (s *Session) salvage(from *source, m *message, data []byte) {
 		}
 		return
 	}
-	s.repaired("it prints text that is not MCP among its messages; the text goes to its log")
+	s.repaired(strayText)
 	s.log(data)
-	if m.isReply() && (m.versioned || string(m.result) == "{" && bytes.Contains(data, []byte(`"jsonrpc"`))) {
+	if m.size == 0 && m.isReply() && (m.versioned || string(m.result) == "{" && bytes.Contains(data, []byte(`"jsonrpc"`))) {
 		id := requestID(m.id)
 		if id == 0 {
 			id = trailingID(data)
 		}
 		s.later(id, func() { s.flights.finish(id, reply{}, errMalformed) })
-	} else if glued, ok := gluedReply(from, data); ok {
-		s.later(requestID(glued.id), func() { s.settle(from, &glued, nil) })
+		return
+	}
+	for _, glued := range []message{*m, gluedReply(from, data[m.size:])} {
+		if glued.isWholeReply() {
+			s.later(requestID(glued.id), func() { s.settle(from, &glued, nil) })
+		}
 	}
 }
 
 // gluedReply finds a reply behind text that was printed without a line ending.
-func gluedReply(from *source, data []byte) (message, bool) {
+func gluedReply(from *source, data []byte) message {
 	for _, start := range []string{`{"jsonrpc"`, `{"result"`, `{"id"`} {
-		if i := bytes.Index(data, []byte(start)); i > 0 {
-			if m, ok := from.parse(data[i:]); ok && m.isReply() {
-				return m, true
+		if i := bytes.Index(data, []byte(start)); i >= 0 {
+			if m, _ := from.parse(data[i:]); m.isWholeReply() {
+				return m
 			}
 		}
 	}
-	return message{}, false
+	return message{}
 }
 
 // later ends a request with f, unless a proper reply comes soon.

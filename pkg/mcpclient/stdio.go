@@ -28,9 +28,10 @@ func Stdio(ctx context.Context, stdin io.WriteCloser, stdout io.ReadCloser, opts
 	s.transport = p
 	s.spawn(func() { p.write(s) })
 	s.spawn(func() { p.read(s) })
-	t, err := newProbe(s, p).run(ctx)
+	opener := newProbe(s, p)
+	t, err := opener.run(ctx)
 	if err == nil {
-		err = s.confirm(ctx, t)
+		err = opener.confirm(ctx, t)
 	}
 	if err != nil {
 		s.Close()
