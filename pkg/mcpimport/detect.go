@@ -21,7 +21,7 @@ type detector struct {
 	reference, scheme              *regexp.Regexp
 	wholePair, pair, option        *regexp.Regexp
 	userinfo, address, uuid        *regexp.Regexp
-	token                          *regexp.Regexp
+	token, dsn, loneUser           *regexp.Regexp
 }
 
 // newDetector is not run at start-up, since most commands import nothing.
@@ -37,6 +37,8 @@ func newDetector() *detector {
 		pair:      regexp.MustCompile(`([\w.-]+)(?:=|["'] *: *|: +)`),
 		option:    regexp.MustCompile(`(?:^| )(--?[\w-]+) +`),
 		userinfo:  regexp.MustCompile(`://[^/\s:@]*:((?:\d*[^\s/\d]\S*?|\d+)(?:@[^\s@?]*)*)@`),
+		dsn:       regexp.MustCompile(`[\w.-]:([^\s/]\S*)@(?:tcp|unix)\(`),
+		loneUser:  regexp.MustCompile(`https?://([\w.-]{8,}):?@`),
 		address:   regexp.MustCompile(`https?://[^\s/]*(/\S*)`),
 		uuid:      regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`),
 		token: regexp.MustCompile(`\b((?:sk|pk|rk)[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|AKIA|AIza|hf_|ntn_|eyJ)[\w.-]{16,}` +
@@ -104,8 +106,11 @@ func isPath(text string) bool {
 }
 
 func (p *detector) inURLs(text string) (spans []span) {
-	for _, m := range p.userinfo.FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range slices.Concat(p.userinfo.FindAllStringSubmatchIndex(text, -1), p.dsn.FindAllStringSubmatchIndex(text, -1)) {
 		spans = append(spans, span{"password", m[2], m[3]})
+	}
+	for _, m := range p.loneUser.FindAllStringSubmatchIndex(text, -1) {
+		spans = append(spans, span{"token", m[2], m[3]})
 	}
 	for _, m := range p.address.FindAllStringSubmatchIndex(text, -1) {
 		for _, id := range p.uuid.FindAllStringIndex(text[m[2]:m[3]], -1) {

@@ -47,6 +47,8 @@ func TestEachHost(t *testing.T) {
 			"/app", `{ "command": "a", "args": ["${workspaceFolder}", "--token", "${vault:TOKEN}"] }`},
 		{".codeium/windsurf/mcp_config.json", `{"mcpServers": {"s": {"serverUrl": "https://a.example?key=one&key=two"}}}`,
 			"", `{ "url": "https://a.example?key=${vault:MCP_S_KEY}&key=${vault:MCP_S_KEY2}" }`},
+		{".cursor/mcp.json", `{"mcpServers": {"s": {"url": "https://a.example?key3=one&key=two&key=three"}}}`,
+			"", `{ "url": "https://a.example?key3=${vault:MCP_S_KEY3}&key=${vault:MCP_S_KEY}&key=${vault:MCP_S_KEY2}" }`},
 		{".gemini/settings.json", `{"mcpServers": {"s": {"httpUrl": "https://a.example", "headers": {"Key": "$KEY"}, "timeout": 1500}}}`,
 			"", `{ "url": "https://a.example", "headers": { "Key": "${KEY}" }, "callTimeoutSeconds": 1.5, "type": "http" }`},
 		{".gemini/settings.json", `{"mcpServers": {"s": {"command": "a", "env": {"PASSWORD": "pa$SWORD"}}}}`,

@@ -2,6 +2,7 @@ package mcpimport
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,14 +75,12 @@ func (x *extractor) store(label, value string) string {
 	prefix := configfile.SecretName(x.server)
 	// Without MCP_, a server called openai would make the key that agents use for models.
 	base := configfile.SecretName("MCP", prefix, strings.TrimPrefix(configfile.SecretName(label), prefix+"_"))
+	if i := slices.IndexFunc(x.secrets, func(s Secret) bool { return s.Value == value }); i >= 0 {
+		return x.secrets[i].Name
+	}
 	name := base + x.suffix
-	for i, other := range x.secrets {
-		if other.Value == value {
-			return other.Name
-		}
-		if other.Name == name {
-			name = base + strconv.Itoa(i+2) + x.suffix
-		}
+	for n := 2; slices.ContainsFunc(x.secrets, func(s Secret) bool { return s.Name == name }); n++ {
+		name = base + strconv.Itoa(n) + x.suffix
 	}
 	x.secrets = append(x.secrets, Secret{name, value})
 	return name
