@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,15 +59,16 @@ func (s *stack) addServer(ctx context.Context, name string, command []string, fl
 	if err != nil {
 		return err
 	}
-	// A global server does not start in the current directory.
-	if len(command) > 0 && project == "" && s.home != "" && strings.Contains(command[0], "/") && !strings.ContainsAny(command[0][:1], "/~$") {
-		if command[0], err = filepath.Abs(command[0]); err != nil {
-			return err
-		}
+	cwd := ""
+	if here, err := s.currentDir(); err == nil && len(command) > 0 {
+		command[0], cwd = anchor(command, here, project)
 	}
 	entry, err := flags.entry(command)
 	if err != nil {
 		return err
+	}
+	if cwd != "" {
+		entry.Put("cwd", document.Text(cwd))
 	}
 	resp, err := configv1.NewConfigServiceClient(s).AddServer(ctx, &configv1.AddServerRequest{Project: project, Name: name, Json: entry.JSON()})
 	switch err = s.edited(ctx, err); {
@@ -80,6 +83,28 @@ func (s *stack) addServer(ctx context.Context, name string, command []string, fl
 		_, err = s.project(ctx) // says so if the rest of the file is not trusted
 	}
 	return err
+}
+
+// anchor keeps the meaning of a command's relative paths, since a server starts
+// in its project or the user's home rather than here.
+func anchor(command []string, here, project string) (program, cwd string) {
+	program = command[0]
+	relative := strings.Contains(program, "/") && !strings.ContainsAny(program[:1], "/~$")
+	if relative && project == "" {
+		program, relative = filepath.Join(here, program), false
+	}
+	namesFile := func(arg string) bool {
+		arg = arg[strings.IndexByte(arg, '=')+1:]
+		_, err := os.Stat(filepath.Join(here, arg))
+		return err == nil && strings.ContainsAny(arg, "./") && !filepath.IsAbs(arg)
+	}
+	if here == project || !relative && !slices.ContainsFunc(command[1:], namesFile) {
+		return program, ""
+	}
+	if inside, err := filepath.Rel(project, here); err == nil {
+		return program, inside
+	}
+	return program, here
 }
 
 func (f serverFlags) entry(command []string) (*document.Node, error) {

@@ -154,3 +154,16 @@ func TestResourcesAndPrompts(t *testing.T) {
 		equal(r, o.GetResult().GetIsError(), isError)
 	}
 }
+
+func TestAStuckServerDoesNotHoldUpTheOthersResources(t *testing.T) {
+	r := newRig(t)
+	r.add("well", "library")
+	stuck := r.add("stuck", "library")
+	r.start()
+	r.await("well", ready)
+	r.await("stuck", ready)
+	stuck.put("hold", "")
+	r.call("stuck", "crash", `{}`)
+	r.await("stuck", starting)
+	r.contains(r.call("", "mcp_list_resources", `{}`).text(), "doc://well", "wait longer")
+}

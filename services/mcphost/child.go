@@ -28,7 +28,12 @@ type child struct {
 // way of opening is started again for the next.
 func (s *server) spawn(ctx context.Context, l *link, entry config.Server, opts mcpclient.Options) (err error) {
 	command := commandFor(entry, s.id.project, privatePaths(s.deps))
-	opts.Framing = mcpstdio.Framing(entry.Framing)
+	var repairs []string
+	if words := wordsOf(entry.Command, command.Dir); words != nil {
+		command.Name, command.Args = untilde(words[0]), append(words[1:], command.Args...)
+		repairs = []string{`its "command" is a whole command line; it was split at its spaces`}
+	}
+	l.repairs, opts.Framing = repairs, mcpstdio.Framing(entry.Framing)
 	for {
 		c := &child{command: command, stderr: s.log.newStderr()}
 		c.command.Stderr = c.stderr
@@ -44,8 +49,22 @@ func (s *server) spawn(ctx context.Context, l *link, entry config.Server, opts m
 		if !ok {
 			return errors.Join(l.explain(err), c.command.Explain())
 		}
-		opts.Hint, l.repairs = again.Hint, []string{"it exited on the first way of opening a session; it is started with another"}
+		opts.Hint, l.repairs = again.Hint, append(repairs, "it exited on the first way of opening a session; it is started with another")
 	}
+}
+
+// wordsOf splits a command that holds its arguments, which Cursor allows. It
+// is nil for a path with spaces in it, and for a line that would need a shell.
+func wordsOf(command, dir string) []string {
+	isFile := func(path string) bool {
+		info, err := os.Stat(resolve(dir, path))
+		return err == nil && !info.IsDir()
+	}
+	words := strings.Fields(command)
+	if len(words) < 2 || strings.ContainsAny(command, "\"'\\|&;<>`") || isFile(command) || strings.Contains(words[0], "/") && !isFile(words[0]) {
+		return nil
+	}
+	return words
 }
 
 func (c *child) stop() {

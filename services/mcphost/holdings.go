@@ -7,11 +7,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/yosida95/uritemplate/v3"
 
 	"github.com/parley-agents/parley/pkg/mcpclient"
 )
+
+// shelfPatience is how long one server may keep the others' listings waiting.
+const shelfPatience = 10 * time.Second
 
 // holding is what one server listed.
 type holding struct {
@@ -21,6 +25,11 @@ type holding struct {
 
 // holdings asks all the servers at once.
 func (sh shelf) holdings(ctx context.Context) []holding {
+	if len(sh.servers) > 1 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, shelfPatience, fmt.Errorf(`no answer within %v; name it in "server" to wait longer`, shelfPatience))
+		defer cancel()
+	}
 	all := make([]holding, len(sh.servers))
 	var asking sync.WaitGroup
 	for i, s := range sh.servers {

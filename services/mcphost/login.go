@@ -1,6 +1,7 @@
 package mcphost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -28,7 +29,9 @@ func (a *admin) FinishLogin(ctx context.Context, req *mcphostv1.FinishLoginReque
 		return nil, err
 	}
 	s.restart()
-	return &mcphostv1.FinishLoginResponse{Server: s.describe(s.settled(ctx))}, nil
+	st := s.settled(ctx)
+	s.catalogs.save(ctx, s.id, cmp.Or(st.catalog, &mcphostv1.Catalog{})) // the other replicas wait for this
+	return &mcphostv1.FinishLoginResponse{Server: s.describe(st)}, nil
 }
 
 func (a *admin) Logout(ctx context.Context, req *mcphostv1.LogoutRequest) (*mcphostv1.LogoutResponse, error) {

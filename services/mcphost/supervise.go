@@ -54,7 +54,8 @@ func (s *server) supervise(overdue context.Context) {
 	}
 }
 
-// keepUp runs the server again and again, until it sleeps, needs a person, or the life ends.
+// keepUp runs the server again and again, until it sleeps or the life ends.
+// One that needs a sign-in waits for it here, since another replica may take it.
 func (v *supervisor) keepUp(life context.Context) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
@@ -70,7 +71,7 @@ func (v *supervisor) keepUp(life context.Context) {
 		if l != nil {
 			v.retire(l)
 		}
-		if err == nil || wantsLogin(err) || !wait(life, pause) {
+		if err == nil || wantsLogin(err) && !v.catalogs.awaitSave(life, v.id) || !wait(life, pause) {
 			return
 		}
 	}

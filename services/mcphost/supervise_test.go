@@ -290,3 +290,17 @@ func TestAnUnusedProjectStopsAndIsRemembered(t *testing.T) {
 	dir.put("hold", "")
 	equal(r, r.names("s"), "echo id")
 }
+
+func TestACommandMayHoldItsArguments(t *testing.T) {
+	r := newRig(t)
+	r.add("line")
+	r.edit("line", func(s *config.Server) { s.Command, s.Args = s.Command+" "+s.Args[0], s.Args[1:] })
+	dir := r.add("path")
+	check(os.Symlink(must(os.Executable()), dir.path("my server")))
+	r.edit("path", func(s *config.Server) { s.Command = dir.path("my server") })
+	r.edit("missing", func(s *config.Server) { s.Command = "/no/such app/server" })
+	r.start()
+	r.await("line", ready)
+	r.await("path", ready)
+	r.contains(r.await("missing", failed).GetError(), `"/no/such app/server" was not found`)
+}
