@@ -36,25 +36,23 @@ func encode(r Record, mask *secret.Mask) ([]byte, error) {
 
 // fit makes a preview of a value that is large, or that is not JSON.
 func fit(v Value, mask *secret.Mask) Value {
-	switch {
-	case len(v) == 0:
+	if len(v) == 0 {
 		return nil
-	case !v.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)):
-		return preview([]byte(mask.Text(string(mask.JSON(v)))))
 	}
-	if v = mask.JSON(v); len(v) > maxValue {
-		return preview(v)
+	if v = mask.JSON(v); len(v) <= maxValue && v.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+		return v
 	}
-	return v
+	return preview(v, mask)
 }
 
-func preview(v []byte) Value {
+// preview masks again, as text, since v may stop being JSON before a secret.
+func preview(v []byte, mask *secret.Mask) Value {
 	sum := sha256.Sum256(v)
 	cut, _ := json.Marshal(struct { // strings and a number always encode
 		Preview string `json:"preview"`
 		Bytes   int    `json:"bytes"`
 		SHA256  string `json:"sha256"`
-	}{clip(string(v[:min(len(v), maxValue)]), maxValue/4), len(v), hex.EncodeToString(sum[:])}, jsontext.AllowInvalidUTF8(true))
+	}{clip(mask.Text(string(v[:min(len(v), 2*maxValue)])), maxValue/4), len(v), hex.EncodeToString(sum[:])}, jsontext.AllowInvalidUTF8(true))
 	return cut
 }
 

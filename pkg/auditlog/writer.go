@@ -38,6 +38,7 @@ type Writer struct {
 	mask    *secret.Mask
 	log     hclog.Logger
 	link    Link // of the last stored message; Run's alone
+	buffers sync.Pool
 
 	mu      sync.Mutex
 	queue   queue
@@ -48,7 +49,7 @@ type Writer struct {
 
 type group struct {
 	lines []byte
-	notes []byte // the lines that are tried again if the group fails
+	notes [][2]int // where the lines lie that are tried again if the group fails
 	done  chan struct{}
 	err   error
 }
@@ -56,14 +57,17 @@ type group struct {
 type queue []*group
 
 // with adds lines to the last group, or to a new one if that is full.
-func (q queue) with(lines []byte, note bool) queue {
+func (q queue) with(lines []byte, note bool, buffers *sync.Pool) queue {
 	if len(q) == 0 || len(q[len(q)-1].lines)+len(lines) > maxGroupBytes {
 		q = append(q, &group{done: make(chan struct{})})
+		if used, ok := buffers.Get().(*[]byte); ok {
+			q[len(q)-1].lines = (*used)[:0]
+		}
 	}
 	g := q[len(q)-1]
 	g.lines = append(g.lines, lines...)
 	if note {
-		g.notes = append(g.notes, lines...)
+		g.notes = append(g.notes, [2]int{len(g.lines) - len(lines), len(g.lines)})
 	}
 	return q
 }
@@ -124,7 +128,7 @@ func (w *Writer) enqueue(r Record, note bool) (*group, error) {
 	case note && len(w.queue) == 0:
 		w.timer.Reset(noteDelay)
 	}
-	w.queue = w.queue.with(line, note)
+	w.queue = w.queue.with(line, note, &w.buffers)
 	return w.queue[len(w.queue)-1], nil
 }
 
@@ -163,9 +167,12 @@ func (w *Writer) commit(ctx context.Context, groups queue) (failed queue, err er
 		if err == nil {
 			err = w.publish(ctx, g.lines)
 		}
-		if g.err = err; err != nil && len(g.notes) > 0 {
-			failed = failed.with(g.notes, true)
+		if g.err = err; err != nil {
+			for _, at := range g.notes {
+				failed = failed.with(g.lines[at[0]:at[1]], true, &w.buffers)
+			}
 		}
+		w.buffers.Put(&g.lines)
 		close(g.done)
 	}
 	return failed, err

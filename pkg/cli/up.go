@@ -14,6 +14,7 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/home"
 	"github.com/parley-agents/parley/pkg/logging"
+	"github.com/parley-agents/parley/pkg/pace"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/secret"
 	"github.com/parley-agents/parley/pkg/service"
@@ -81,7 +82,7 @@ func up(ctx context.Context, dir home.Dir, services []service.Spec, ready func(u
 func newProcess(dir home.Dir, services []service.Spec, log io.Writer) service.Process {
 	mask := &secret.Mask{}
 	process := service.Process{Specs: services, Home: dir, Mask: mask, Log: logging.New(log, mask), Listening: func(string) {}}
-	tuneRuntime()
+	go pace.Run()
 	serveProfiles(process.Log)
 	return process
 }

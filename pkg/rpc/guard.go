@@ -14,14 +14,13 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/parley-agents/parley/pkg/bus"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 )
 
 const (
-	// MaxMessage bounds one request or response.
+	// MaxMessage bounds one request or response on the wire. The doors admit less.
 	MaxMessage = 96 << 20
 	// A call waits this long for a service that is starting or away.
 	patience = 10 * time.Second
@@ -47,7 +46,7 @@ func Peer(ctx context.Context) string {
 	return name
 }
 
-// guard is the one interceptor chain: readiness, size, access, panics, statuses.
+// guard is the one interceptor chain: readiness, access, panics, statuses.
 type guard struct {
 	service string
 	log     hclog.Logger
@@ -104,9 +103,6 @@ func (g *guard) admit(ctx context.Context, method string, req any) error {
 	}
 	if err := authorize(Peer(ctx), method, as); err != nil {
 		return err
-	}
-	if m, ok := req.(proto.Message); ok && proto.Size(m) > MaxMessage {
-		return status.Errorf(codes.ResourceExhausted, "the request is larger than %d MiB", MaxMessage>>20)
 	}
 	select {
 	case <-g.ready:

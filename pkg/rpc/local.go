@@ -2,33 +2,51 @@ package rpc
 
 import (
 	"context"
+	"reflect"
 	"sync"
 
-	"github.com/fullstorydev/grpchan"
-	"github.com/fullstorydev/grpchan/inprocgrpc"
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 )
 
 // Local joins the services of one process. The zero value is ready.
+//
+// A message is handed over, not serialised: only its top level is copied. So
+// neither side may change what lies deeper in a message once it is sent.
 type Local struct {
 	nodes sync.Map // service name → *localNode
 }
 
 // Node adds a service.
 func (l *Local) Node(service string, log hclog.Logger) Node {
-	n := &localNode{guard: newGuard(service, log), HandlerMap: grpchan.HandlerMap{}, local: l}
+	n := &localNode{guard: newGuard(service, log), local: l, methods: map[string]localMethod{}}
 	l.nodes.Store(service, n)
 	return n
 }
 
 type localNode struct {
 	*guard
-	grpchan.HandlerMap
-	local *Local
+	local   *Local
+	methods map[string]localMethod
+}
+
+type localMethod struct {
+	server any
+	unary  grpc.MethodHandler
+	stream grpc.StreamHandler
+	info   *grpc.StreamServerInfo
+}
+
+func (n *localNode) RegisterService(desc *grpc.ServiceDesc, server any) {
+	for _, m := range desc.Methods {
+		n.methods["/"+desc.ServiceName+"/"+m.MethodName] = localMethod{server: server, unary: m.Handler}
+	}
+	for _, s := range desc.Streams {
+		name := "/" + desc.ServiceName + "/" + s.StreamName
+		n.methods[name] = localMethod{server: server, stream: s.Handler, info: &grpc.StreamServerInfo{FullMethod: name, IsServerStream: true}}
+	}
 }
 
 func (n *localNode) Serve(ctx context.Context) error {
@@ -36,48 +54,73 @@ func (n *localNode) Serve(ctx context.Context) error {
 	return nil
 }
 
-// Conn gives each pair of services a channel of its own, which is how the
-// guard knows who calls.
 func (n *localNode) Conn(service string) grpc.ClientConnInterface {
-	return lazyConn(sync.OnceValues(func() (grpc.ClientConnInterface, error) {
-		found, _ := n.local.nodes.Load(service)
-		to, ok := found.(*localNode)
-		if !ok {
-			return nil, status.Errorf(codes.Unavailable, "%s is not running", service)
+	return &localConn{service: service, link: sync.OnceValue(func() (link localLink) {
+		if found, ok := n.local.nodes.Load(service); ok {
+			to, from := found.(*localNode), func(context.Context) string { return n.service }
+			link = localLink{methods: to.methods, unary: to.unary(from), stream: to.stream(from)}
 		}
-		from := func(context.Context) string { return n.service }
-		channel := new(inprocgrpc.Channel).WithCloner(cloner{}).
-			WithServerUnaryInterceptor(to.unary(from)).WithServerStreamInterceptor(to.stream(from))
-		to.ForEach(channel.RegisterService)
-		return channel, nil
-	}))
+		return link
+	})}
 }
 
-// cloner copies messages without the default's detour through dynamic messages.
-type cloner struct{}
-
-func (cloner) Copy(out, in any) error {
-	proto.Merge(out.(proto.Message), in.(proto.Message))
-	return nil
+// localConn is one service's way to another, which is how the guard knows who calls.
+type localConn struct {
+	service string
+	link    func() localLink // found at the first call, when every service has been built
 }
 
-func (cloner) Clone(in any) (any, error) { return proto.Clone(in.(proto.Message)), nil }
+type localLink struct {
+	methods map[string]localMethod
+	unary   grpc.UnaryServerInterceptor
+	stream  grpc.StreamServerInterceptor
+}
 
-// lazyConn finds its connection when a call is made.
-type lazyConn func() (grpc.ClientConnInterface, error)
-
-func (find lazyConn) Invoke(ctx context.Context, method string, req, resp any, opts ...grpc.CallOption) error {
-	conn, err := find()
-	if err != nil {
-		return err
+// Invoke runs the method on the caller's goroutine.
+func (c *localConn) Invoke(ctx context.Context, method string, req, resp any, _ ...grpc.CallOption) error {
+	link := c.link()
+	m := link.methods[method]
+	if m.unary == nil {
+		return c.missing(method)
 	}
-	return conn.Invoke(ctx, method, req, resp, opts...)
+	if ctx.Err() != nil {
+		return status.FromContextError(ctx.Err()).Err()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answer, err := m.unary(m.server, ctx, func(into any) error { handOver(into, req); return nil }, link.unary)
+	if err == nil {
+		handOver(resp, answer)
+	}
+	return err
 }
 
-func (find lazyConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
-	conn, err := find()
-	if err != nil {
-		return nil, err
+// NewStream takes one request and many responses, which is all that the contracts use.
+func (c *localConn) NewStream(ctx context.Context, _ *grpc.StreamDesc, method string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
+	link := c.link()
+	m := link.methods[method]
+	if m.stream == nil {
+		return nil, c.missing(method)
 	}
-	return conn.NewStream(ctx, desc, method, opts...)
+	if ctx.Err() != nil {
+		return nil, status.FromContextError(ctx.Err()).Err()
+	}
+	return &localClient{ctx: ctx, method: m, guard: link.stream, responses: make(chan any, 1)}, nil
+}
+
+func (c *localConn) missing(method string) error {
+	return status.Errorf(codes.Unimplemented, "%s does not offer %s", c.service, method)
+}
+
+// handOver copies one message's fields into another of its type.
+func handOver(into, from any) {
+	if value := reflect.ValueOf(from); !value.IsNil() {
+		reflect.ValueOf(into).Elem().Set(value.Elem())
+	}
+}
+
+func copyOf(message any) any {
+	copied := reflect.New(reflect.TypeOf(message).Elem()).Interface()
+	handOver(copied, message)
+	return copied
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 )
 
-func tuneRuntime() {
-}
-
 // serveProfiles offers Go's profiles on the loopback port in PARLEY_PPROF_PORT,
 // if that is set, for as long as the process lives.
 func serveProfiles(log hclog.Logger) {
