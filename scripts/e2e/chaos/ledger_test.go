@@ -38,13 +38,12 @@ func opOf(arguments []byte) string {
 	return args.Op
 }
 
-func (l *ledger) note(id string, change func(*tally)) tally {
+func (l *ledger) note(id string, change func(*tally)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t := l.tallies[id]
 	change(&t)
 	l.tallies[id] = t
-	return t
 }
 
 func (l *ledger) all() map[string]tally {
