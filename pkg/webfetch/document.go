@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
 
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/toolresult"
@@ -47,25 +49,30 @@ func (d *document) text(ctx context.Context, raw bool) (string, error) {
 	sniffed := http.DetectContentType(d.body)
 	kind, params, _ := mime.ParseMediaType(cmp.Or(d.contentType, sniffed))
 	isHTML := kind == "text/html" || kind == "application/xhtml+xml"
-	var decoded io.Reader
-	var err error
-	switch {
-	case isHTML:
-		decoded, err = charset.NewReader(bytes.NewReader(d.body), d.contentType)
-	case strings.HasPrefix(sniffed, "text/"), params["charset"] != "" && strings.HasPrefix(kind, "text/"):
-		decoded, err = charset.NewReaderLabel(cmp.Or(params["charset"], "utf-8"), bytes.NewReader(d.body))
-	default:
-		err = fmt.Errorf("the response is %.100s, and web_fetch shows only text, and PNG, JPEG, GIF and WebP images of up to 3 MiB; "+
+	isText := strings.HasPrefix(sniffed, "text/") || params["charset"] != "" && strings.HasPrefix(kind, "text/")
+	if !isHTML && !isText {
+		return "", fmt.Errorf("the response is %.100s, and web_fetch shows only text, and PNG, JPEG, GIF and WebP images of up to 3 MiB; "+
 			"download it with a shell command", cmp.Or(kind, sniffed))
 	}
-	if err != nil {
-		return "", err
-	}
+	decoded := d.decode(isHTML)
 	if isHTML && !raw {
 		return d.markdown(ctx, decoded)
 	}
 	text, err := io.ReadAll(decoded)
-	return string(text), err
+	return strings.TrimPrefix(string(text), "\uFEFF"), err
+}
+
+// decode goes by the charset that is declared, and otherwise takes UTF-8.
+func (d *document) decode(isHTML bool) io.Reader {
+	head := d.body
+	if !isHTML {
+		head = head[:min(len(head), len("\uFEFF"))] // a meta tag in it is only text
+	}
+	code, _, _ := charset.DetermineEncoding(head, d.contentType)
+	if code == charmap.Windows1252 { // the library's default; a declared one comes wrapped
+		code = unicode.UTF8
+	}
+	return code.NewDecoder().Reader(bytes.NewReader(d.body))
 }
 
 // part is the text from offset on, and says what it leaves out.
