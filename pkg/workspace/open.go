@@ -104,13 +104,19 @@ func (p Path) open(name string, create bool, lastFlags int) (int, error) {
 		if step, name, more = strings.Cut(name, "/"); !more {
 			flags = lastFlags
 		}
-		if create {
-			_ = unix.Mkdirat(dir, step, 0o777) // opening it tells whether it is there
+		if fd, err = openAt(dir, step, flags); create && errors.Is(err, fs.ErrNotExist) {
+			fd, err = makeFolder(dir, step)
 		}
-		fd, err = openAt(dir, step, flags)
 		unix.Close(dir)
 	}
 	return fd, err
+}
+
+func makeFolder(dir int, name string) (int, error) {
+	if err := unix.Mkdirat(dir, name, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return -1, err
+	}
+	return openAt(dir, name, unix.O_DIRECTORY)
 }
 
 func openAt(dir int, name string, flags int) (fd int, err error) {

@@ -42,6 +42,8 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 		return Path{}, fmt.Errorf("%.80q is not a path", name)
 	case w.Outside && !filepath.IsLocal(name):
 		return Path{}, errAbsolute
+	case name == "~" || strings.HasPrefix(name, "~/"):
+		return Path{}, fmt.Errorf("%s: the file tools do not expand ~; give a path that is relative to the workspace, or ./~ for a folder of that name", name)
 	}
 	h := findHidden(w.Private)
 	root := h.follow(w.Dir)

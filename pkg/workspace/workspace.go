@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/parley-agents/parley/pkg/confine"
 )
@@ -101,9 +102,10 @@ func within(dir, path string) (rel string, ok bool) {
 	return strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
-// Display quotes a file's name if it could pass for more than one line of a listing.
+// Display quotes a file's name if it could pass for more than one line of a
+// listing, or would lose bytes that are not UTF-8.
 func Display(name string) string {
-	if strings.ContainsFunc(name, unicode.IsControl) {
+	if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
 		return strconv.Quote(name)
 	}
 	return name

@@ -161,3 +161,20 @@ func TestARemovedDirectoryStaysRemoved(t *testing.T) {
 	b.Check(os.Remove(b.Dir))
 	b.keepsFrom("no longer exists", "a")
 }
+
+func TestATildeMakesNoFolder(t *testing.T) {
+	b := newBench(t)
+	b.keepsFrom("do not expand ~", "~", "~/notes")
+	b.Says("list_dir", args{}, "[The folder is empty.]")
+	b.Put("~/a", "mine", "~b", "mine")
+	b.Says("read_file", args{"path": "./~/a"}, "1\tmine\n")
+	b.Says("read_file", args{"path": "~b"}, "1\tmine\n")
+}
+
+func TestANameThatIsNotUTF8KeepsItsBytes(t *testing.T) {
+	for name, want := range map[string]string{"caf\xe9": `"caf\xe9"`, "café": "café"} {
+		if got := workspace.Display(name); got != want {
+			t.Errorf("%q is shown as %s", name, got)
+		}
+	}
+}

@@ -75,12 +75,15 @@ func lock(ctx context.Context, dir int) error {
 }
 
 func swapIn(dir int, base string, content []byte, old fs.FileInfo) error {
-	if old != nil && unix.Faccessat(dir, base, unix.W_OK, 0) != nil {
+	// The system lets root write to anything.
+	if old != nil && (old.Mode()&0o222 == 0 || unix.Faccessat(dir, base, unix.W_OK, 0) != nil) {
 		return fmt.Errorf("the file is read-only (%v)", old.Mode())
 	}
 	temp := ".parley-" + rand.Text()
 	fd, err := openAt(dir, temp, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return errors.New("its folder is read-only, and a write makes a new file there")
+	} else if err != nil {
 		return err
 	}
 	if err = fill(os.NewFile(uintptr(fd), temp), content, old); err == nil {

@@ -151,10 +151,22 @@ func TestAReplacedFileKeepsItsModeAndOwner(t *testing.T) {
 	if b.Check(syscall.Stat(b.At("f"), &st)); st.Mode&0o777 != 0o771 || int(st.Uid) != owner {
 		t.Errorf("the mode is %o and the owner %d", st.Mode, st.Uid)
 	}
-	if b.Check(os.Chmod(b.At("f"), 0o444)); os.Getuid() != 0 {
-		b.Refuses("write_file", args{"path": "f", "content": "d"}, "read-only")
-	}
 	b.Says("list_dir", args{}, "f (1 bytes)\n")
+}
+
+func TestWhatIsReadOnlyStaysAsItIs(t *testing.T) {
+	b := newBench(t)
+	b.Put("f", "a", "dir/f", "a")
+	b.Check(os.Chmod(b.At("f"), 0o444))
+	b.Refuses("write_file", args{"path": "f", "content": "b"}, "file is read-only")
+	b.Refuses("edit_file", args{"path": "f", "old_string": "a", "new_string": "b"}, "file is read-only")
+	b.Holds("f", "a")
+	if os.Getuid() != 0 {
+		b.Check(os.Chmod(b.At("dir"), 0o555))
+		b.Refuses("write_file", args{"path": "dir/f", "content": "b"}, "folder is read-only")
+		b.Refuses("write_file", args{"path": "dir/new/f", "content": "b"}, "permission denied")
+		b.Check(os.Chmod(b.At("dir"), 0o755))
+	}
 }
 
 func TestParallelEditsLoseNothingAndReadersSeeWholeFiles(t *testing.T) {

@@ -47,7 +47,15 @@ func glob(ctx context.Context, ws *workspace.Workspace, args globArgs) (*toolv1.
 			break
 		}
 	}
-	return found.result("No file matches.", w.unreadable, err)
+	return found.result(args.noMatch(), w.unreadable, err)
+}
+
+// noMatch thinks of a path that was copied as it is, such as app/[id]/page.tsx.
+func (a globArgs) noMatch() string {
+	if strings.Contains(a.Pattern, "[") && !strings.Contains(a.Pattern, `\[`) {
+		return `No file matches. If a bracket is part of a name, put \ before it.`
+	}
+	return "No file matches."
 }
 
 // split moves the folders that a pattern spells out to where the walk begins,

@@ -120,7 +120,7 @@ func (g *grepping) tree(ctx context.Context, ws *workspace.Workspace, start work
 		running.Go(func() { g.work(ctx) })
 	}
 	running.Go(func() { g.collect(ctx, stop) })
-	w := walk{includeIgnored: g.args.IncludeIgnored, depth: -1, visit: g.visitor()}
+	w := walk{includeIgnored: g.args.IncludeIgnored, depth: -1, visit: g.visitor(ws)}
 	err := w.from(ctx, ws, start)
 	g.flush()
 	close(g.todo)
@@ -132,11 +132,16 @@ func (g *grepping) tree(ctx context.Context, ws *workspace.Workspace, start work
 	return err
 }
 
-func (g *grepping) visitor() func(*workspace.Folder, fs.DirEntry, string) error {
+func (g *grepping) visitor(ws *workspace.Workspace) func(*workspace.Folder, fs.DirEntry, string) error {
 	glob, negated := strings.CutPrefix(cmp.Or(g.args.Glob, "*"), "!")
-	wanted := newWildcard(strings.TrimPrefix(glob, "./"))
+	if rest, absolute := strings.CutPrefix(glob, ws.Dir+"/"); absolute && !ws.Outside {
+		glob = "/" + rest
+	}
+	wanted := filterOf(strings.TrimPrefix(glob, "./"), negated)
 	return func(in *workspace.Folder, entry fs.DirEntry, path string) error {
-		matches := wanted.matches(path) || wanted.anchored && wanted.matches(in.Join(entry.Name()))
+		matches := slices.ContainsFunc(wanted, func(w wildcard) bool {
+			return w.matches(path) || w.anchored && w.matches(in.Join(entry.Name()))
+		})
 		if entry.Type().IsRegular() && matches != negated {
 			g.enqueue(in, entry.Name())
 		}

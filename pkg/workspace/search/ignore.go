@@ -47,6 +47,10 @@ func (ig *ignores) with(dir, file string) *ignores {
 	return next
 }
 
+// fromGit rewrites a pattern of git's, which has named classes and no braces.
+var fromGit = strings.NewReplacer("{", `\{`, "}", `\}`, "[:alpha:]", "a-zA-Z", "[:digit:]", "0-9", "[:alnum:]", "a-zA-Z0-9",
+	"[:upper:]", "A-Z", "[:lower:]", "a-z", "[:xdigit:]", "0-9a-fA-F", "[:blank:]", " \t", "[:space:]", " \t\r\n")
+
 func parseRule(line string) (r rule, ok bool) {
 	pattern := strings.TrimRight(line, " ")
 	if strings.HasSuffix(pattern, `\`) && pattern != line {
@@ -57,7 +61,7 @@ func parseRule(line string) (r rule, ok bool) {
 	if strings.HasSuffix(pattern, "/**") {
 		pattern += "/*" // to git this is what the folder holds, and not the folder
 	}
-	r.wildcard = newWildcard(strings.NewReplacer("{", `\{`, "}", `\}`).Replace(pattern))
+	r.wildcard = newWildcard(fromGit.Replace(pattern))
 	return r, pattern != "" && line[0] != '#'
 }
 

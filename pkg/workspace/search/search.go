@@ -37,7 +37,7 @@ func Tools() []builtin.Tool {
 		Description: "Search the workspace's text files for lines that match a regular expression (RE2: no look-around), " +
 			"leaving out what .gitignore names. Each result is path:line:text.",
 		Schema: `{"type":"object","properties":{"pattern":{"type":"string"},` + sharedProperties + `,` +
-			`"glob":{"type":"string","description":"Only files that match this, such as *.go; or with ! before it, only the others"},` +
+			`"glob":{"type":"string","description":"Only files that match this, such as *.go or src/; or with ! before it, only the others"},` +
 			`"ignore_case":{"type":"boolean"},"literal":{"type":"boolean","description":"The pattern is plain text"},` +
 			`"context":{"type":"integer","minimum":0,"maximum":100,"description":"Lines to show before and after each match"},` +
 			`"output_mode":{"type":"string","enum":["content","files_with_matches","count"]}` +

@@ -165,3 +165,22 @@ func TestChunksAndAFullTableChangeNothing(t *testing.T) {
 		b.Says("grep", args{"pattern": pattern, "context": context, "limit": 5000}, plainGrep(regexp.MustCompile(pattern), text, context))
 	}
 }
+
+func TestGrepsGlobNamesFolders(t *testing.T) {
+	b := newBench(t, "a.js lib/chart.js/b lib/vendor/c vendor/d")
+	for glob, want := range map[string]string{
+		"!vendor": "a.js lib/chart.js/b", "!vendor/": "a.js lib/chart.js/b", "!**/vendor": "a.js lib/chart.js/b",
+		"!/vendor": "a.js lib/chart.js/b lib/vendor/c", "!lib/vendor": "a.js lib/chart.js/b vendor/d",
+		"vendor/": "lib/vendor/c vendor/d", "*.js": "a.js", b.At("vendor/*"): "vendor/d",
+	} {
+		b.Says("grep", args{"pattern": "hit", "glob": glob, "output_mode": "files_with_matches"}, lines(want))
+	}
+}
+
+func TestBracketsInNamesAndRules(t *testing.T) {
+	b := newBench(t, "log.1 log.x app/[id]/page")
+	b.Put(".gitignore", "log.[[:digit:]]\n")
+	b.Says("glob", args{"pattern": "log.*"}, "log.x\n")
+	b.Says("glob", args{"pattern": "app/[id]/*"}, "[No file matches. If a bracket is part of a name, put \\ before it.]\n")
+	b.Says("glob", args{"pattern": `app/\[id\]/*`}, "app/[id]/page\n")
+}

@@ -35,6 +35,22 @@ func newWildcard(pattern string) wildcard {
 	return w
 }
 
+// filterOf is the files that grep's glob names. One that ends in a slash, or
+// that leaves out, also names all that is in a folder.
+func filterOf(glob string, negated bool) (filter []wildcard) {
+	glob, foldersOnly := strings.CutSuffix(glob, "/")
+	if !foldersOnly {
+		filter = append(filter, newWildcard(glob))
+	}
+	if !strings.Contains(glob, "/") {
+		glob = "**/" + glob
+	}
+	if foldersOnly || negated {
+		filter = append(filter, newWildcard(glob+"/**/*"))
+	}
+	return filter
+}
+
 func isPlain(pattern string) bool { return !strings.ContainsAny(pattern, `*?[{\`) }
 
 func checkGlob(pattern string) error {
