@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/parley-agents/parley/pkg/chat/termtext"
+	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 )
 
@@ -57,5 +58,22 @@ func TestOnlyAnAnswerMeantForAQuestionAnswersIt(t *testing.T) {
 	}
 	if enter("a"); len(p.answer) == 0 || <-p.answer != "a" {
 		t.Error("a real answer was not taken")
+	}
+}
+
+func TestAnAnswerThatIsNoOptionIsExplained(t *testing.T) {
+	f := &frame{width: 100, height: 30, chatting: true}
+	f.prompt = &prompt{question: question{"Allow it?", []option{{"y", "Yes"}}}, armed: true}
+	f.Update(tea.KeyPressMsg{Text: "use glob"})
+	f.Update(tea.KeyPressMsg{Code: tea.KeyEnter})
+	if shown := f.View().Content; !strings.Contains(shown, "no option") || f.draft.String() != "use glob" {
+		t.Errorf("the draft is %q, and the screen:\n%s", f.draft.String(), shown)
+	}
+}
+
+func TestTwoCommandsDoNotPassForOne(t *testing.T) {
+	call := &modelv1.ToolCall{Name: "bash", Arguments: []byte(`{"command":"echo a\nrm b\n"}`)}
+	if got := headline(call, termtext.Page{Width: 80}); got != "bash echo a ↵ rm b" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -44,7 +44,7 @@ func argumentsOf(raw []byte) (args arguments) {
 // headline names a call in one line.
 func headline(call *modelv1.ToolCall, page termtext.Page) string {
 	args, width := argumentsOf(call.GetArguments()), min(page.Width, maxGlance)
-	subject := cmp.Or(args.Command, args.URL, strings.TrimSpace(args.Pattern+" "+args.Path))
+	subject := cmp.Or(strings.ReplaceAll(strings.TrimSpace(args.Command), "\n", " ↵ "), args.URL, strings.TrimSpace(args.Pattern+" "+args.Path))
 	if subject == "" || strings.HasPrefix(call.GetName(), "mcp__") {
 		subject = strings.TrimPrefix(string(call.GetArguments()), "{}")
 	}

@@ -133,6 +133,9 @@ func (f *frame) confirm() {
 		f.prompt = nil
 		return
 	}
+	if !p.typed.Empty() {
+		f.hint = "That is no option, so it is kept for your next message. Type a letter, then Enter"
+	}
 	f.draft.Insert(p.typed.String())
 	p.typed.Set("")
 }

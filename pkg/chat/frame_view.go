@@ -49,7 +49,7 @@ func (f *frame) parts(page termtext.Page) (above []string, input *editor.Editor,
 		return append([]string{""}, p.lines(page, "")...), nil, append([]string{""}, footer("…")...)
 	case p != nil:
 		chosen, _ := p.match(p.typed.String())
-		return append([]string{""}, p.lines(page, chosen)...), &p.typed, footer("Type a letter, then Enter · Ctrl-C cancels the turn")
+		return append([]string{""}, p.lines(page, chosen)...), &p.typed, footer(cmp.Or(f.hint, "Type a letter, then Enter · Ctrl-C cancels the turn"))
 	case !f.chatting:
 		return f.activity(page), nil, nil
 	}

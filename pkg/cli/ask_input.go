@@ -13,6 +13,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/chat"
 	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/workspace"
 )
 
 const (
@@ -36,7 +37,7 @@ func readMessage(ctx context.Context, args []string) (text string, gaveUp bool, 
 	case len(words) > 0 && !demanded && !awaitPipe(ctx):
 		return text, true, ctx.Err()
 	}
-	piped, err := io.ReadAll(io.LimitReader(&chat.Input{Done: ctx.Done()}, maxPiped+1))
+	piped, err := io.ReadAll(io.LimitReader(workspace.Text(&chat.Input{Done: ctx.Done()}), maxPiped+1))
 	if errors.Is(err, syscall.EBADF) { // nohup leaves an input that cannot be read
 		err = nil
 	}
