@@ -8,11 +8,13 @@ TAGS := long,interop,containers,bench
 build:
 	CGO_ENABLED=0 GOWORK=off go build -o parley .
 
+# The end-to-end tests run a binary, whose changes Go's test cache cannot see.
 test:
-	go test $(PACKAGES)
+	go test ./...
+	go test -count=1 ./scripts/e2e/...
 
 test-race:
-	go test -race -timeout 20m $(PACKAGES)
+	go test -count=1 -race -timeout 20m $(PACKAGES)
 
 test-interop: scripts/e2e/node_modules .bin/nats .bin/gopls
 	go test -count=1 -tags interop ./scripts/e2e/interop ./scripts/e2e/conformance/...
@@ -23,7 +25,7 @@ test-containers: scripts/e2e/node_modules .bin/nats
 test-long:
 	go test -count=1 -timeout 60m -v -tags long ./scripts/e2e/chaos
 
-bench:
+bench: scripts/e2e/node_modules
 	go test -count=1 -timeout 60m -v -tags bench ./scripts/e2e/bench
 
 lint: .bin/golangci-lint .bin/buf

@@ -29,7 +29,7 @@ func (f *frame) View() tea.View {
 		above = append(above, termtext.Hang(page.Paint(termtext.Cyan, "› "), "  ", typed)...)
 	}
 	cut := max(0, len(above)+min(len(below), 1)-room)
-	lines := append(above[cut:], below...)
+	lines := slices.Concat(above[cut:], below)
 	view := tea.NewView(strings.Join(lines[:min(len(lines), room)], "\n"))
 	if view.Cursor = cursor; cursor != nil {
 		cursor.Y -= cut

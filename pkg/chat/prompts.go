@@ -34,11 +34,11 @@ func (p serverPrompt) command() string {
 
 func promptEntries(prompts []serverPrompt) (entries []entry) {
 	for _, p := range prompts {
-		about := ""
+		var about strings.Builder
 		for _, arg := range p.Arguments {
-			about += strings.ToUpper(arg.Name) + " "
+			about.WriteString(strings.ToUpper(arg.Name) + " ")
 		}
-		entries = append(entries, entry{p.command(), strings.TrimPrefix(about+"· "+p.Description, "· ")})
+		entries = append(entries, entry{p.command(), strings.TrimPrefix(about.String()+"· "+p.Description, "· ")})
 	}
 	return entries
 }

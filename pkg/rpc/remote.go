@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -72,7 +73,9 @@ func (r *Remote) Serve(ctx context.Context) error {
 	err = announce(ctx, r.bus, r.service, listener.Addr().String())
 	defer time.AfterFunc(drainFor, r.Stop).Stop()
 	r.GracefulStop()
-	<-served
+	if failed := <-served; !errors.Is(failed, grpc.ErrServerStopped) {
+		err = errors.Join(err, failed)
+	}
 	return err
 }
 

@@ -19,6 +19,12 @@ const Masked = "[secret]"
 // minMasked keeps a value such as "1" from blotting out ordinary text.
 const minMasked = 4
 
+// isWord reports whether a secret could as well be an ordinary word or number,
+// such as the password "postgres".
+func isWord(secret string) bool {
+	return len(secret) < 6 || len(secret) < 12 && (strings.Trim(secret, "abcdefghijklmnopqrstuvwxyz") == "" || strings.Trim(secret, "0123456789") == "")
+}
+
 // Mask hides the secrets that a process has used. The zero value is ready.
 type Mask struct {
 	mu    sync.Mutex
@@ -54,8 +60,19 @@ func (m *Mask) Text(s string) string {
 	return s
 }
 
-// JSON returns a valid JSON value with every secret in its strings hidden,
-// however they are escaped. All other bytes stay as they are.
+// Content is Text for data that may be used again, such as a file that a model
+// reads and writes back. A secret that is an ordinary word is left in it.
+func (m *Mask) Content(s string) string {
+	for _, form := range m.load() {
+		if !isWord(form) {
+			s = strings.ReplaceAll(s, form, Masked)
+		}
+	}
+	return s
+}
+
+// JSON is Content for each string of a valid JSON value, however it is escaped.
+// All other bytes stay as they are.
 func (m *Mask) JSON(value []byte) []byte {
 	forms := m.load()
 	suspect := func(b []byte) bool {
@@ -77,7 +94,7 @@ func (m *Mask) JSON(value []byte) []byte {
 			continue
 		}
 		text := token.String()
-		if masked := m.Text(text); masked != text {
+		if masked := m.Content(text); masked != text {
 			end := int(dec.InputOffset())
 			out, _ = jsontext.AppendQuote(append(out, value[copied:openingQuote(value, end-1)]...), masked)
 			copied = end

@@ -8,17 +8,22 @@ import (
 func TestMaskHidesEverySpellingAndNothingElse(t *testing.T) {
 	var mask Mask
 	mask.Add(`pä/ss"&`)
-	mask.Add("12345")
+	mask.Add("123456789012")
+	mask.Add("postgres")
 	mask.Add("ab")
 	for value, want := range map[string]string{
+		`"image: postgres:16"`: `"image: postgres:16"`,
 		`{"a": "x p\u00e4\/ss\"\u0026 y", "n": 9007199254740993}`: `{"a": "x [secret] y", "n": 9007199254740993}`,
-		`["\\", "q\"12345\\", 12345, "ab\u00e4"]`:                 `["\\", "q\"[secret]\\", 12345, "ab\u00e4"]`,
+		`["\\", "q\"123456789012\\", 123456789012, "ab\u00e4"]`:   `["\\", "q\"[secret]\\", 123456789012, "ab\u00e4"]`,
 		`"{\"inner\":\"pä/ss\\\"&\"}"`:                            `"{\"inner\":\"[secret]\"}"`,
 		`"?key=p%C3%A4%2Fss%22%26"`:                               `"?key=[secret]"`,
 	} {
 		if got := string(mask.JSON([]byte(value))); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
+	}
+	if got := mask.Text("login postgres failed"); got != "login [secret] failed" {
+		t.Errorf("a log would say %q", got)
 	}
 }
 

@@ -38,13 +38,17 @@ func (w *worker) callID(index int) string {
 // Each result is saved as it comes, but for the last, which is saved with what
 // follows: if that is lost, the gate has the result or the call was a read.
 func (w *worker) callTools(ctx, work context.Context, cfg *config.Config, open []int) error {
+	setup, err := w.setups.load(work, w.turn.Setup)
+	if err != nil {
+		return err
+	}
 	work, stop := context.WithCancel(work)
 	b := &batch{worker: w, answers: make(chan answer, len(open)), slots: make(chan struct{}, parallelCalls)}
 	defer b.calls.Wait()
 	defer stop()
 
 	parked := &threadv1.Parked{Asked: w.thread.Read()}
-	for _, index := range open {
+	for _, index := range setup.unblocked(w.turn.Calls, open) {
 		b.ask(work, index)
 	}
 	w.fresh = false
@@ -110,7 +114,7 @@ func (b *batch) take(ctx context.Context, cfg *config.Config, a answer) error {
 			b.tell(&threadv1.Live{Kind: &threadv1.Live_Wait{Wait: a.GetWait()}})
 		}
 	default:
-		if err := b.recordResult(ctx, cfg, a.index, a.GetResult()); err != nil || b.outstanding == 0 {
+		if err := b.recordResult(ctx, cfg, a.index, a.GetResult()); err != nil || b.outstanding == 0 && len(b.turn.Open()) == len(b.waiting) {
 			return err
 		}
 		return b.commit(ctx)

@@ -18,6 +18,7 @@ import (
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	workspacev1 "github.com/parley-agents/parley/pkg/gen/parley/workspace/v1"
 	"github.com/parley-agents/parley/pkg/model"
 	"github.com/parley-agents/parley/pkg/rpc"
@@ -34,10 +35,11 @@ const (
 
 // setup is what stays fixed for a turn, ready for use.
 type setup struct {
-	model        string
-	prompt       *model.Prompt
-	tokens       int
-	readsResults bool
+	model            string
+	prompt           *model.Prompt
+	tokens           int
+	readsResults     bool
+	readers, writers []string
 }
 
 // setups stores each distinct setup once, so that a turn's journal holds only
@@ -99,6 +101,13 @@ func (s *setups) prepare(ctx context.Context, cfg *config.Config, req *threadv1.
 			description += describePeers(cfg, req.GetCaller(), req.GetAgent())
 		}
 		stored.Tools = append(stored.Tools, &modelv1.Tool{Name: t.GetName(), Description: description, Schema: t.GetInputSchema()})
+		switch ref, effect := t.GetRef(), t.GetEffect(); {
+		case ref.GetProvider() != rpc.MCPHost || ref.GetServer() != "" || effect == toolv1.Effect_EFFECT_EXTERNAL_WRITE:
+		case effect == toolv1.Effect_EFFECT_READ:
+			stored.Readers = append(stored.Readers, t.GetName())
+		default:
+			stored.Writers = append(stored.Writers, t.GetName())
+		}
 	}
 	digest, err := s.store(ctx, stored)
 	if err == nil {
@@ -153,7 +162,22 @@ func (s *setups) load(ctx context.Context, digest string) (*setup, error) {
 func newSetup(stored *threadv1.Setup) *setup {
 	return &setup{
 		model: stored.GetModel(), prompt: model.NewPrompt(stored.GetSystemPrompt(), stored.GetTools()),
+		readers: stored.GetReaders(), writers: stored.GetWriters(),
 		tokens:       proto.Size(stored) / journal.BytesPerToken,
 		readsResults: slices.ContainsFunc(stored.GetTools(), func(t *modelv1.Tool) bool { return t.GetName() == readResultTool }),
 	}
+}
+
+// unblocked is the open calls that can be made now. Those that touch the
+// workspace keep the model's order, unless both only read.
+func (s *setup) unblocked(calls []*modelv1.ToolCall, open []int) (ready []int) {
+	var read, written bool
+	for _, index := range open {
+		reads, writes := slices.Contains(s.readers, calls[index].GetName()), slices.Contains(s.writers, calls[index].GetName())
+		if blocked := reads && written || writes && (read || written); !blocked {
+			ready = append(ready, index)
+		}
+		read, written = read || reads, written || writes
+	}
+	return ready
 }

@@ -75,7 +75,7 @@ func hintOf(h *mcphostv1.Handshake) (hint mcpclient.Hint) {
 // describeTool takes the server at its word. The owner's is applied by offered.
 func describeTool(t mcpclient.Tool, mask *secret.Mask) *toolv1.Tool {
 	tool := &toolv1.Tool{
-		Name: t.Name, Description: clean(mask, t.Description), InputSchema: mask.JSON(t.InputSchema),
+		Name: t.Name, Description: mask.Content(strings.ToValidUTF8(t.Description, "\uFFFD")), InputSchema: mask.JSON(t.InputSchema),
 		Definition: mask.JSON(t.Definition), Effect: toolv1.Effect_EFFECT_WRITE, ClaimsReadOnly: t.ReadOnly,
 	}
 	if t.ReadOnly {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/parley-agents/parley/pkg/config"
@@ -49,7 +50,7 @@ func (s *server) spawn(ctx context.Context, l *link, entry config.Server, opts m
 		if !ok {
 			return errors.Join(l.explain(err), c.command.Explain())
 		}
-		opts.Hint, l.repairs = again.Hint, append(repairs, "it exited on the first way of opening a session; it is started with another")
+		opts.Hint, l.repairs = again.Hint, slices.Concat(repairs, []string{"it exited on the first way of opening a session; it is started with another"})
 	}
 }
 

@@ -54,12 +54,12 @@ func (g *gate) resume(ctx context.Context, row recordRow, out answers) (recordRo
 	call := moved(row.Value, approved)
 	t, ask, err := g.check(ctx, call)
 	if err == nil && t.digest != call.GetDefinition() {
-		err = refusef("the tool's definition changed, or its server's entry did, while the call waited; call it again")
+		err = refusal{reason: "the tool's definition changed, or its server's entry did, while the call waited; call it again"}
 	}
 	if err == nil {
 		_, err = g.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: call.GetCaller().GetPrincipal()})
 		if status.Code(err) == codes.Unauthenticated {
-			err = refusef("the caller's credential ended while the call waited")
+			err = refusal{reason: "the caller's credential ended while the call waited"}
 		}
 	}
 	switch no, refused := errors.AsType[refusal](err); {

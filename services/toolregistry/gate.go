@@ -17,6 +17,7 @@ import (
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/pkg/toolresult"
@@ -46,12 +47,15 @@ func newGate(deps service.Deps, providers providers) *gate {
 	return &gate{
 		config: deps.Config, bus: deps.Bus, audit: deps.Audit, providers: providers,
 		auth:     authv1.NewAuthServiceClient(deps.RPC.Conn(rpc.Auth)),
-		catalogs: newCatalogs(providers, pins, deps.Log),
+		catalogs: newCatalogs(providers, pins, deps.Config, deps.Log),
 		rules:    &rules{table: bus.NewTable[registryv1.Rule](deps.Bus, "rules")},
-		records:  &records{table: bus.NewTable[registryv1.Record](deps.Bus, bus.CallsTable), bus: deps.Bus, audit: deps.Audit, config: deps.Config},
-		flights:  newFlights(deps.Bus),
-		claims:   bus.NewTable[registryv1.Claim](deps.Bus, "claims"),
-		tickets:  newTickets(deps.Bus),
+		records: &records{
+			table: bus.NewTable[registryv1.Record](deps.Bus, bus.CallsTable), bus: deps.Bus, audit: deps.Audit, config: deps.Config,
+			vault: vaultv1.NewVaultServiceClient(deps.RPC.Conn(rpc.Vault)),
+		},
+		flights: newFlights(deps.Bus),
+		claims:  bus.NewTable[registryv1.Claim](deps.Bus, "claims"),
+		tickets: newTickets(deps.Bus),
 	}
 }
 
@@ -67,8 +71,6 @@ func (r refusal) Error() string { return r.reason }
 func (r refusal) result() *toolv1.Result {
 	return toolresult.Errorf("The call was not made: %s.", r.reason)
 }
-
-func refusef(format string, args ...any) error { return refusal{reason: fmt.Sprintf(format, args...)} }
 
 func (g *gate) Call(req *registryv1.CallRequest, stream registryv1.RegistryService_CallServer) error {
 	ctx, out := stream.Context(), answers{stream}
@@ -142,7 +144,7 @@ func (g *gate) check(ctx context.Context, call *registryv1.Record) (t *tool, ask
 	}
 	if call.GetId() == "" && call.GetRelay() == nil {
 		if !caller.IsAdmin(call.GetCaller()) {
-			return nil, false, refusef("only an administrator calls tools directly")
+			return nil, false, refusal{reason: "only an administrator calls tools directly"}
 		}
 		return t, false, nil
 	}
@@ -229,7 +231,7 @@ func (g *gate) search(ctx context.Context, call *registryv1.Record, out answers)
 // auditCall comes before every call. After an error the call is not made.
 func (g *gate) auditCall(ctx context.Context, call *registryv1.Record) error {
 	record := trail("tool.call", call)
-	if record.Arguments = call.GetArguments(); call.GetApprovedBy() != "" {
+	if record.Arguments = g.records.auditable(ctx, call); call.GetApprovedBy() != "" {
 		record.Detail = "approved by " + call.GetApprovedBy()
 	}
 	if responses := call.GetRelay().GetResponses(); len(responses) > 0 {

@@ -56,7 +56,7 @@ func takeRelayed(call *registryv1.Record, arguments jsontext.Value) error {
 	case arguments.Kind() == '{':
 		call.Arguments = arguments
 	default:
-		return refusef("the arguments must be a JSON object")
+		return refusal{reason: "the arguments must be a JSON object"}
 	}
 	return nil
 }

@@ -15,17 +15,16 @@ import (
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
-func callTool(t *testing.T, conn *grpc.ClientConn, name, arguments string) []byte {
+func callTool(t *testing.T, conn *grpc.ClientConn, name, arguments string) {
 	stream := must(registryv1.NewRegistryServiceClient(conn).Call(t.Context(), &registryv1.CallRequest{Name: name, Arguments: []byte(arguments)}))
 	result := must(stream.Recv()).GetResult()
 	if result == nil || result.GetIsError() {
 		t.Fatalf("%s gave %.300s", name, result.GetJson())
 	}
-	return result.GetJson()
 }
 
 func TestFiftyServers(t *testing.T) {
-	r := newRig(t, harness.Single, "trusted").start()
+	r := newRig(t, "trusted").start()
 	var servers []string
 	for i := range 50 {
 		servers = append(servers, fmt.Sprintf(`"s%d": %s`, i, echoServer(t, "-delay", "2s")))
@@ -40,8 +39,8 @@ func TestFiftyServers(t *testing.T) {
 }
 
 func TestFiveThousandTools(t *testing.T) {
-	few := newRig(t, harness.Single, "trusted", "-tools", "4").start().Dial()
-	r := newRig(t, harness.Single, "trusted", "-tools", "4999").start()
+	few := newRig(t, "trusted", "-tools", "4").start().Dial()
+	r := newRig(t, "trusted", "-tools", "4999").start()
 	many := r.Dial()
 	atMost(t, "5,000 tools: listing them", ms(timed(21, func() {
 		if tools := must(registryv1.NewRegistryServiceClient(many).ListTools(t.Context(), &registryv1.ListToolsRequest{Agent: "assistant"})).GetTools(); len(tools) < 5000 {

@@ -36,7 +36,7 @@ func follow(ctx context.Context, conn *grpc.ClientConn, thread string, parked fu
 
 func TestParkedTurns(t *testing.T) {
 	const parked = 10_000
-	r := newRig(t, harness.Single, "supervised", "-write").start()
+	r := newRig(t, "supervised", "-write").start()
 	conn := r.Dial()
 	resume := func(thread string) time.Duration {
 		var approved time.Time
@@ -94,7 +94,7 @@ func TestTakeover(t *testing.T) {
 }
 
 func TestALongThread(t *testing.T) {
-	r := newRig(t, harness.Single, "trusted")
+	r := newRig(t, "trusted")
 	r.Write("config.yaml", fmt.Sprintf(`models: {default: "y:m", providers: {y: {api: openai-chat, base_url: "http://%s/v1", context_tokens: 8000}}}`, r.model))
 	conn, text := r.start().Dial(), strings.Repeat("lorem ipsum ", 8)
 	turns := func(n int) time.Duration { return timed(n, func() { must(0, ask(t.Context(), conn, "t", text)) }) }
@@ -118,7 +118,7 @@ func TestALongThread(t *testing.T) {
 }
 
 func TestManyThreads(t *testing.T) {
-	r := newRig(t, harness.Single, "trusted").start()
+	r := newRig(t, "trusted").start()
 	conn := r.Dial()
 	inParallel(100_000, func(i int) error { return ask(t.Context(), conn, strconv.Itoa(i), "hello") })
 	r.Processes[harness.All].Kill()

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"os/exec"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -17,7 +18,7 @@ const rounds = 3
 // load is the arguments of a yardstick driver.
 type load []string
 
-func (l load) with(args ...string) load { return append(l[:len(l):len(l)], args...) }
+func (l load) with(args ...string) load { return slices.Concat(l, args) }
 
 func (l load) callers(n int) load { return l.with("-c", strconv.Itoa(n)) }
 
@@ -55,6 +56,10 @@ func (r *rig) turnsOverMCP() load {
 		}
 	})
 	return load{"mcp", "-url", r.URL + "/api/mcp", "-token", r.Must("tokens", "mint", "--label", "bench", "--all-agents"), "-tool", "ask_assistant", "-arg", "message"}
+}
+
+func (r *rig) turnsOverA2A() load {
+	return load{"a2a", "-url", r.URL + "/api/a2a/agents/assistant", "-token", r.Must("tokens", "mint", "--label", "bench", "--all-agents")}
 }
 
 func agentBaseline(t *testing.T, model string, echoFlags ...string) load {

@@ -31,7 +31,7 @@ func TestToolCalls(t *testing.T) {
 
 // republishing is a running rig that offers its echo server at the door, unasked.
 func republishing(t *testing.T, echoFlags ...string) *rig {
-	r := newRig(t, harness.Single, "trusted", echoFlags...)
+	r := newRig(t, "trusted", echoFlags...)
 	r.Write("config.yaml", `
 external_access:
   mcp: {enabled: true}

@@ -57,8 +57,9 @@ func sendFar(t *testing.T, conn *grpc.ClientConn, text string) error {
 }
 
 func sendDirectly(server *httptest.Server) {
-	resp := must(server.Client().Post(server.URL+"/rpc", "application/json", strings.NewReader(
-		`{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"text":"hello"}]}}}`)))
+	resp, err := server.Client().Post(server.URL+"/rpc", "application/json", strings.NewReader(
+		`{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"text":"hello"}]}}}`))
+	must(0, err)
 	defer resp.Body.Close()
 	must(io.ReadAll(resp.Body))
 }
@@ -67,7 +68,7 @@ func TestRemoteAgents(t *testing.T) {
 	const slowCalls, callsPerConnection = 500, 100
 	far := &farAgent{release: make(chan struct{})}
 	server, trust := harness.ServeTLS(t, far)
-	r := newRig(t, harness.Single, "trusted")
+	r := newRig(t, "trusted")
 	r.Env = append(r.Env, trust)
 	r.Write("agents/sender/agent.json5", fmt.Sprintf(
 		`{remote_agents: [{name: "far", url: %q, allow_insecure_http: true, auth: "bearer", credential: "${vault:FAR}"}]}`, server.URL))

@@ -33,20 +33,18 @@ type rig struct {
 	model, pprofPort string
 }
 
-func newRig(t *testing.T, mode harness.Mode, profile string, echoFlags ...string) *rig {
-	r := &rig{Stack: harness.New(t, mode), t: t, model: harness.FreeAddress(t)}
+func newRig(t *testing.T, profile string, echoFlags ...string) *rig {
+	r := &rig{Stack: harness.New(t, harness.Single), t: t, model: harness.FreeAddress(t)}
 	serve(t, r.model, harness.Binary(t, yardstick), "model", "-addr", r.model)
-	if mode == harness.Single {
-		_, r.pprofPort, _ = net.SplitHostPort(harness.FreeAddress(t))
-		r.Env = append(r.Env, "PARLEY_PPROF_PORT="+r.pprofPort)
-	}
+	_, r.pprofPort, _ = net.SplitHostPort(harness.FreeAddress(t))
+	r.Env = append(r.Env, "PARLEY_PPROF_PORT="+r.pprofPort)
 	r.Write("config.yaml", fmt.Sprintf(`
 models: {default: "y:m", providers: {y: {api: openai-chat, base_url: "http://%s/v1"}}}
-external_access: {mcp: {enabled: true}, rate_limit: {per_minute: 0, concurrent: 0}}
+external_access: {mcp: {enabled: true}, a2a: {enabled: true}, rate_limit: {per_minute: 0, concurrent: 0}}
 `, r.model))
 	r.Write("agents/assistant/agent.json5", fmt.Sprintf(`{
   security: {profile: %q, tools: {%s}},
-  external_access: {mcp: true, description: "Echoes", tools: ["mcp__*"]},
+  external_access: {mcp: true, a2a: true, description: "Echoes", tools: ["mcp__*"]},
 }`, profile, map[string]string{"trusted": `"mcp__*": {approval: "never"}`}[profile]))
 	r.Write("mcp.json", fmt.Sprintf(`{"mcpServers": {"y": %s}}`, echoServer(t, echoFlags...)))
 	return r
@@ -65,13 +63,12 @@ func (r *rig) start() *rig {
 func (r *rig) pid() int { return r.Processes[harness.All].PID() }
 
 // serve starts a program, and waits until it listens on address.
-func serve(t *testing.T, address, program string, args ...string) *harness.Process {
-	p := harness.Spawn(t, exec.Command(program, args...))
+func serve(t *testing.T, address, program string, args ...string) {
+	harness.Spawn(t, exec.Command(program, args...))
 	harness.Eventually(t, program+" listens", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})
-	return p
 }
 
 // baseline builds one of the yardstick's baselines, with its own library versions.
@@ -86,7 +83,8 @@ func baseline(t *testing.T, name string) string {
 }
 
 func get(url string) string {
-	resp := must(http.Get(url))
+	resp, err := http.Get(url)
+	must(0, err)
 	defer resp.Body.Close()
 	return string(must(io.ReadAll(resp.Body)))
 }

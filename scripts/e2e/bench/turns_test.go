@@ -6,29 +6,29 @@ import (
 	"fmt"
 	"testing"
 	"time"
-
-	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
 func TestTurns(t *testing.T) {
-	reads, writes := newRig(t, harness.Single, "trusted").start(), newRig(t, harness.Single, "trusted", "-write").start()
+	reads, writes := newRig(t, "trusted").start(), newRig(t, "trusted", "-write").start()
 	agent, read, write := agentBaseline(t, reads.model), reads.turnsOverMCP(), writes.turnsOverMCP()
+	a2a := reads.turnsOverA2A()
 	for _, test := range []struct {
 		callers int
 		target  float64
 	}{{32, 0.55}, {1, 0.30}} {
-		rates := interleave(t, agent.callers(test.callers), read.callers(test.callers), write.callers(test.callers))
+		rates := interleave(t, agent.callers(test.callers), read.callers(test.callers), write.callers(test.callers), a2a.callers(test.callers))
 		name := fmt.Sprintf("turns, %d at once", test.callers)
 		report(name+": agent baseline", rates[0], "/s")
 		report(name+": over MCP", rates[1], "/s")
 		atLeast(t, name+": over MCP", rates[1]/rates[0], test.target, "× agent")
+		atLeast(t, name+": over A2A", rates[3]/rates[0], test.target, "× agent")
 		report(name+": over MCP, with a write tool", rates[2]/rates[0], "× agent")
 	}
 	report("turns: peak memory", memory(reads.pid(), "VmHWM"), "MiB")
 }
 
 func TestLargerTurns(t *testing.T) {
-	r := newRig(t, harness.Single, "trusted", "-tools", "40").start()
+	r := newRig(t, "trusted", "-tools", "40").start()
 	agent, parley := agentBaseline(t, r.model, "-tools", "40").callers(32), r.turnsOverMCP().callers(32)
 	rates := interleave(t, agent, parley, agent.with("-size", "32768"), parley.with("-size", "32768"))
 	report("turns, 32 at once, 40 tools", rates[1]/rates[0], "× agent")
@@ -40,7 +40,7 @@ func TestStart(t *testing.T) {
 	var first, again []time.Duration
 	var r *rig
 	for range 5 {
-		r = newRig(t, harness.Single, "trusted")
+		r = newRig(t, "trusted")
 		first = append(first, r.timeToReady())
 		r.Must("down")
 		again = append(again, r.timeToReady())

@@ -5,6 +5,7 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -31,7 +32,7 @@ func startStdio(t *testing.T, dir, program string, args ...string) *stdioServer 
 	s.cmd.Dir, s.cmd.Env = dir, append(os.Environ(), "PARLEY_HOME="+t.TempDir())
 	s.in, s.out = must(s.cmd.StdinPipe()), bufio.NewReaderSize(must(s.cmd.StdoutPipe()), 1<<20)
 	must(0, s.cmd.Start())
-	t.Cleanup(func() { must(s.in.Close(), s.cmd.Wait()) })
+	t.Cleanup(func() { must(0, errors.Join(s.in.Close(), s.cmd.Wait())) })
 	s.ask("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
 	fmt.Fprintln(s.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	return s

@@ -3,6 +3,8 @@
 package harness
 
 import (
+	"errors"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -10,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/gofrs/flock"
 )
 
 // The programs that Binary builds.
@@ -47,6 +51,12 @@ func build(pkg string) (string, error) {
 		dir, args = dir+"-race", append(args, "-race")
 	}
 	program := filepath.Join(dir, path.Base(strings.TrimSuffix(pkg, "/v2")))
+	// Another package's tests may be building it too.
+	lock := flock.New(program + ".lock")
+	if err := errors.Join(os.MkdirAll(dir, 0o755), lock.Lock()); err != nil {
+		return "", err
+	}
+	defer lock.Close()
 	cmd := exec.Command("go", append(args, "-o", program, pkg)...)
 	cmd.Dir = Root()
 	if output, err := cmd.CombinedOutput(); err != nil {

@@ -64,10 +64,10 @@ func (s *Stack) UseTool(answer func(http.ResponseWriter, *http.Request, ToolCall
 // ModelsYAML is the part of config.yaml that names a provider after each API
 // of a strict fake model, as in "anthropic-fake:m", with the one of api as default.
 func ModelsYAML(fake *modeltest.Server, api string) string {
-	yaml := fmt.Sprintf("models:\n  default: %s-fake:m\n  providers:\n", api)
+	yaml := fmt.Appendf(nil, "models:\n  default: %s-fake:m\n  providers:\n", api)
 	for _, api := range modeltest.APIs() {
 		p := fake.Provider(api)
-		yaml += fmt.Sprintf("    %s-fake: {api: %s, base_url: %q, api_key: %q}\n", api, p.API, p.BaseURL, p.APIKey)
+		yaml = fmt.Appendf(yaml, "    %s-fake: {api: %s, base_url: %q, api_key: %q}\n", api, p.API, p.BaseURL, p.APIKey)
 	}
-	return yaml
+	return string(yaml)
 }

@@ -31,7 +31,7 @@ type terminal struct {
 
 func newTerminal(t *testing.T, script func(modeltest.Request) modeltest.Reply) *terminal {
 	t.Parallel()
-	sockets, err := os.MkdirTemp("", "tmux") // a socket's path must be short
+	sockets, err := os.MkdirTemp("", "tmux") //nolint:usetesting // a socket's path must be short
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +50,8 @@ func newTerminal(t *testing.T, script func(modeltest.Request) modeltest.Reply) *
 func (term *terminal) tmux(args ...string) string {
 	term.t.Helper()
 	cmd := exec.Command("tmux", append([]string{"-u", "-S", term.socket}, args...)...)
-	cmd.Env = append(term.Command("chat").Env, "PS1=$ ", "LANG=C.UTF-8", "SHELL=/bin/sh",
+	cmd.Env = term.Command("chat").Env
+	cmd.Env = append(cmd.Env, "PS1=$ ", "LANG=C.UTF-8", "SHELL=/bin/sh",
 		"PATH="+filepath.Dir(harness.Binary(term.t, harness.Parley))+":"+os.Getenv("PATH"))
 	out, err := cmd.CombinedOutput()
 	if err != nil {

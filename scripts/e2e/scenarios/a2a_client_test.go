@@ -150,6 +150,6 @@ func (w *world) a2aCall(token, agent, method, params string) string {
 	return w.request(http.MethodPost, a2aPath+agent, token, fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params), "A2A-Version", "1.0")
 }
 
-func messageOf(id, context, parts string) string {
-	return fmt.Sprintf(`{"message":{"messageId":%q,"contextId":%q,"role":"ROLE_USER","parts":[%s]}}`, id, context, parts)
+func messageOf(context, parts string) string {
+	return fmt.Sprintf(`{"message":{"messageId":%q,"contextId":%q,"role":"ROLE_USER","parts":[%s]}}`, "m", context, parts)
 }

@@ -50,7 +50,7 @@ func TestEveryCredentialReachesOnlyItsOwn(t *testing.T) {
 			}
 			ask := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"ask_%s","arguments":{"thread_id":"t","message":"%s by mcp"}}}`
 			expect("mcp", w.post(c.token, fmt.Sprintf(ask, agent, words)), "unknown tool", "unknown tool")
-			if answer := w.a2aCall(c.token, agent, "SendMessage", messageOf("m", "t", `{"text":"`+words+` by a2a"}`)); expect("a2a", answer, "404 ", "403 ") {
+			if answer := w.a2aCall(c.token, agent, "SendMessage", messageOf("t", `{"text":"`+words+` by a2a"}`)); expect("a2a", answer, "404 ", "403 ") {
 				tasks = append(tasks, ownedTask{regexp.MustCompile(`"task":{"id":"([^"]+)"`).FindStringSubmatch(answer)[1], c.name, agent})
 			}
 		}
@@ -93,7 +93,7 @@ func (w *world) everyCredential(agents []string) []credential {
 // turnsThatAreNoTasks makes up the ids that the turns of a peer, of the MCP door
 // and of the owner would have. Their sequences are among the first few.
 func (w *world) turnsThatAreNoTasks(token string) (tasks []ownedTask) {
-	contains(w.t, w.a2aCall(token, "both", "SendMessage", messageOf("m", "peer", fmt.Sprintf(`{"text":%q}`, talk("other", "hi")))), "heard hi")
+	contains(w.t, w.a2aCall(token, "both", "SendMessage", messageOf("peer", fmt.Sprintf(`{"text":%q}`, talk("other", "hi")))), "heard hi")
 	w.Must("ask", "--agent", "both", "hi")
 	type thread struct {
 		Key   string `json:"key"`

@@ -163,7 +163,7 @@ func TestA2AReadsPartsAndRefusesBadRequests(t *testing.T) {
 		``:             "-32602",
 		strings.Repeat(`{"raw":"`+png+`"},`, 9) + `{"text":"many"}`: "at most 8 images",
 	} {
-		answer := w.a2aCall(token, "assistant", "SendMessage", messageOf("m", "", parts))
+		answer := w.a2aCall(token, "assistant", "SendMessage", messageOf("", parts))
 		contains(t, answer, want)
 		equal(t, strings.Contains(answer, "internal detail"), false)
 	}
@@ -171,7 +171,7 @@ func TestA2AReadsPartsAndRefusesBadRequests(t *testing.T) {
 
 	const old = `{"jsonrpc":"2.0","id":7,"method":"message/send","params":{"message":{"messageId":"m","role":"user","parts":[{"kind":"data","data":{"n":9007199254740993}}]}}}`
 	const snake = `{"message":{"message_id":"m","context_id":"a_b","role":"ROLE_USER","parts":[{"data":{"my_id":9007199254740993}}]}}`
-	current := `{"jsonrpc":"2.0","id":7,"method":"SendMessage","params":` + messageOf("m", "", `{"text":"hi"}`) + `}`
+	current := `{"jsonrpc":"2.0","id":7,"method":"SendMessage","params":` + messageOf("", `{"text":"hi"}`) + `}`
 	for _, test := range []struct{ want, method, path, body, header, value string }{
 		{"9007199254740993", "POST", "", old, "A2A-Version", ""},
 		{`"completed"`, "POST", "", old, "A2A-Version", "0.3.0"},
@@ -185,7 +185,7 @@ func TestA2AReadsPartsAndRefusesBadRequests(t *testing.T) {
 		{"-32005", "POST", "", old, "Content-Type", "text/plain"},
 		{"415 ", "POST", "/message:send", "{}", "Content-Type", "text/plain"},
 		{"400 ", "POST", "/message:stream", "{}", "Accept", "text/event-stream"},
-		{"no control characters", "POST", "/message:send", messageOf("m", "a\nb", `{"text":"hi"}`), "A2A-Version", "1.0"},
+		{"no control characters", "POST", "/message:send", messageOf("a\nb", `{"text":"hi"}`), "A2A-Version", "1.0"},
 		{"404 ", "GET", "/tasks/%ff.%3E", "", "A2A-Version", "1.0"},
 		{"page token", "GET", "/tasks?pageToken=x", "", "A2A-Version", "1.0"},
 		{"405 ", "PUT", "", "", "A2A-Version", "1.0"},

@@ -19,7 +19,7 @@ func TestA2ATaskWaitsForItsOwnerAndResumes(t *testing.T) {
 			answer: func(rw http.ResponseWriter, r *http.Request, _ harness.ToolCall) {
 				select {
 				case <-finish:
-					rw.Write([]byte("changed"))
+					_, _ = rw.Write([]byte("changed"))
 				case <-r.Context().Done():
 				}
 			},

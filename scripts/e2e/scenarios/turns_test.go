@@ -136,3 +136,13 @@ func TestADamagedOrOutdatedIndexIsRebuilt(t *testing.T) {
 	park()
 	equal(t, strings.Contains(w.Must("threads", "list"), "old"), false)
 }
+
+func TestWorkspaceCallsOfOneStepKeepTheirOrder(t *testing.T) {
+	w := start(t, options{})
+	read := call("read_file", `{"path":"a"}`)
+	ask := w.Go("ask", call("write_file", `{"path":"a","content":"first"}`)+read+call("bash", `{"command":"echo second > a"}`)+read)
+	w.Must("approvals", "approve", w.awaited().ID)
+	results := strings.Split(ask.Output(), " | ")
+	contains(t, results[1], "first")
+	contains(t, results[3], "second")
+}

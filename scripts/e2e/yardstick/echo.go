@@ -24,7 +24,7 @@ func runEcho(args []string) error {
 	dummies := fs.Int("tools", 0, "further dummy tools to list (dummy_0, ...); they echo too")
 	write := fs.Bool("write", false, "do not mark the tools read-only")
 	delay := fs.Duration("delay", 0, "take this long to start")
-	fs.Parse(args)
+	_ = fs.Parse(args) // it exits on an error
 	time.Sleep(*delay)
 	runtime.GOMAXPROCS(1) // one goroutine does all the work; leave the other cores alone
 	return serveEcho(os.Stdin, os.Stdout, newEchoServer(*dummies, !*write))
@@ -51,7 +51,7 @@ func serveEcho(in io.Reader, out io.Writer, s *echoServer) error {
 	var reply []byte
 	for lines.Scan() {
 		reply = s.appendReply(reply[:0], lines.Bytes())
-		w.Write(reply) // a write error is sticky and surfaces at the next Flush
+		_, _ = w.Write(reply) // a write error is sticky and surfaces at the next Flush
 	}
 	if err := lines.Err(); err != nil {
 		return err

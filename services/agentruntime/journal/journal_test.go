@@ -154,13 +154,13 @@ func describe(t *journal.Thread) (text string) {
 func (s *simulation) deliver() {
 	thread, holders := must(s.store.Load(s.t.Context(), s.key)), 0
 	for input := range s.unacked {
-		switch duty := thread.Duty(input); {
-		case duty == journal.Run:
+		switch thread.Duty(input) {
+		case journal.Run:
 			if holders++; s.worker != nil && input != s.lease {
 				s.t.Fatalf("input %d was given the thread while %d works on it", input, s.lease)
 			}
 			s.worker, s.lease = thread, input
-		case duty == journal.Done:
+		case journal.Done:
 			delete(s.unacked, input)
 		}
 	}

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// MaxBody and MaxDepth bound a request's bytes, and how deep its JSON nests.
-	MaxBody  = 16 << 20
+	// MaxBody bounds a request's bytes.
+	MaxBody = 16 << 20
+	// MaxDepth bounds how deep its JSON nests.
 	MaxDepth = 128
 	// A caller has this long to send its request, and to take each write.
 	slowCaller = 30 * time.Second

@@ -20,7 +20,7 @@ import (
 	"github.com/parley-agents/parley/pkg/service"
 )
 
-// MetadataPath, followed by a resource's path, is where its sign-in is described.
+// MetadataPath is put before a resource's path to find how to sign in to it.
 const MetadataPath = "/.well-known/oauth-protected-resource"
 
 // ErrWithdrawn ends a held call whose caller no longer reaches what it called.

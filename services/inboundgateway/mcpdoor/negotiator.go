@@ -18,7 +18,7 @@ func negotiator(republishes bool) func() http.Handler {
 		}
 		if can := options.Capabilities; republishes {
 			can.Resources, can.Prompts = &mcp.ResourceCapabilities{}, &mcp.PromptCapabilities{}
-			can.Completions, can.Logging = &mcp.CompletionCapabilities{}, &mcp.LoggingCapabilities{}
+			can.Completions, can.Logging = &mcp.CompletionCapabilities{}, &mcp.LoggingCapabilities{} //nolint:staticcheck // older revisions have it
 			// Subscriptions are not declared, for want of a session to send updates on.
 			// One that is made anyway ends with its request.
 			options.SubscribeHandler = func(context.Context, *mcp.SubscribeRequest) error { return nil }

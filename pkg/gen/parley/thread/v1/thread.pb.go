@@ -691,9 +691,12 @@ func (x *Started) GetSetup() string {
 type Setup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As provider:model.
-	Model         string      `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
-	SystemPrompt  string      `protobuf:"bytes,2,opt,name=system_prompt,json=systemPrompt,proto3" json:"system_prompt,omitempty"`
-	Tools         []*v11.Tool `protobuf:"bytes,3,rep,name=tools,proto3" json:"tools,omitempty"`
+	Model        string      `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	SystemPrompt string      `protobuf:"bytes,2,opt,name=system_prompt,json=systemPrompt,proto3" json:"system_prompt,omitempty"`
+	Tools        []*v11.Tool `protobuf:"bytes,3,rep,name=tools,proto3" json:"tools,omitempty"`
+	// The built-in tools that read the workspace, and those that change it.
+	Readers       []string `protobuf:"bytes,4,rep,name=readers,proto3" json:"readers,omitempty"`
+	Writers       []string `protobuf:"bytes,5,rep,name=writers,proto3" json:"writers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -745,6 +748,20 @@ func (x *Setup) GetSystemPrompt() string {
 func (x *Setup) GetTools() []*v11.Tool {
 	if x != nil {
 		return x.Tools
+	}
+	return nil
+}
+
+func (x *Setup) GetReaders() []string {
+	if x != nil {
+		return x.Readers
+	}
+	return nil
+}
+
+func (x *Setup) GetWriters() []string {
+	if x != nil {
+		return x.Writers
 	}
 	return nil
 }
@@ -1503,11 +1520,13 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\tdelivered\x18\a \x01(\v2\x1b.parley.thread.v1.DeliveredH\x00R\tdeliveredB\x06\n" +
 	"\x04kind\"\x1f\n" +
 	"\aStarted\x12\x14\n" +
-	"\x05setup\x18\x01 \x01(\tR\x05setup\"o\n" +
+	"\x05setup\x18\x01 \x01(\tR\x05setup\"\xa3\x01\n" +
 	"\x05Setup\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12#\n" +
 	"\rsystem_prompt\x18\x02 \x01(\tR\fsystemPrompt\x12+\n" +
-	"\x05tools\x18\x03 \x03(\v2\x15.parley.model.v1.ToolR\x05tools\"j\n" +
+	"\x05tools\x18\x03 \x03(\v2\x15.parley.model.v1.ToolR\x05tools\x12\x18\n" +
+	"\areaders\x18\x04 \x03(\tR\areaders\x12\x18\n" +
+	"\awriters\x18\x05 \x03(\tR\awriters\"j\n" +
 	"\x06Output\x122\n" +
 	"\amessage\x18\x01 \x01(\v2\x18.parley.model.v1.MessageR\amessage\x12,\n" +
 	"\x05usage\x18\x02 \x01(\v2\x16.parley.model.v1.UsageR\x05usage\"n\n" +
