@@ -43,3 +43,14 @@ func (a *Agent) Remote(name string) (RemoteAgent, bool) {
 	}
 	return RemoteAgent{}, false
 }
+
+// RemoteUsers lists, in order, the agents that may hand work to remote ones.
+func (c *Config) RemoteUsers() (agents []string) {
+	for name, agent := range c.Agents {
+		if c.Deployment.RemoteAgents.Enabled && len(agent.RemoteAgents) > 0 {
+			agents = append(agents, name)
+		}
+	}
+	slices.Sort(agents)
+	return agents
+}

@@ -116,6 +116,8 @@ var access = byMethod(
 	),
 	grant{from: []string{Outbound}, as: nobody, methods: []string{
 		vaultv1.VaultService_Read_FullMethodName,
+	}},
+	grant{from: []string{Outbound, Registry}, as: nobody, methods: []string{
 		vaultv1.VaultService_Scan_FullMethodName,
 	}},
 	forAdmins(Outbound,

@@ -100,14 +100,4 @@ func (w *webhooks) checkAddress(ctx context.Context, agent, address string) erro
 	}
 }
 
-func (w *webhooks) policy(agent string) egress.Policy {
-	cfg := w.config.Current()
-	policy := egress.Policy{
-		Deployment: egress.Domains{Allow: cfg.Deployment.EgressAllow, Deny: cfg.Deployment.EgressDeny},
-		Private:    cfg.Deployment.EgressPrivate,
-	}
-	if a := cfg.Agents[agent]; a != nil {
-		policy.Agent = egress.Domains{Allow: a.EgressAllow, Deny: a.EgressDeny}
-	}
-	return policy
-}
+func (w *webhooks) policy(agent string) egress.Policy { return w.config.Current().Egress(agent) }

@@ -13,7 +13,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/config"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
 )
 
 const (
@@ -28,6 +30,7 @@ const (
 type catalogs struct {
 	providers providers
 	pins      *pins
+	config    *config.Live
 	log       hclog.Logger
 	// changes counts the events that outdate every catalog.
 	changes  atomic.Uint64
@@ -49,9 +52,9 @@ type pull struct {
 	changes uint64
 }
 
-func newCatalogs(providers providers, pins *pins, log hclog.Logger) *catalogs {
+func newCatalogs(providers providers, pins *pins, config *config.Live, log hclog.Logger) *catalogs {
 	projects, _ := lru.New[string, *shelf](cachedProjects) // fails only for a size below 1
-	return &catalogs{providers: providers, pins: pins, log: log, projects: projects}
+	return &catalogs{providers: providers, pins: pins, config: config, log: log, projects: projects}
 }
 
 // keepCurrent pulls the global catalog when a provider says that it changed,
@@ -139,7 +142,12 @@ func (c *catalogs) pull(ctx context.Context, project string, s *shelf) (*catalog
 	return next.catalog, nil
 }
 
+// ask waits for a provider that has never answered, since a turn without its
+// tools would go wrong, unless the configuration shows that it has none.
 func (c *catalogs) ask(parent context.Context, provider, project string, s *shelf) error {
+	if s.pulled[provider] == nil && provider == rpc.Outbound && len(c.config.Current().RemoteUsers()) == 0 {
+		s.pulled[provider] = &toolv1.ListToolsResponse{}
+	}
 	ctx, last := parent, s.pulled[provider]
 	if last != nil {
 		var cancel context.CancelFunc

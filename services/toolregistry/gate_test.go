@@ -214,3 +214,12 @@ func TestARuleOutlivesANewDescriptionButNotANewSchema(t *testing.T) {
 	r.accept()
 	r.expect(r.call("d", false), "run 2")
 }
+
+func TestToolsNeedNoOutboundServiceUntilAnAgentHasARemote(t *testing.T) {
+	r, cfg := &rig{t: t}, config.Default()
+	cfg.Agents[config.DefaultAgent].Security.Profile = config.Trusted
+	r.Stack = servicetest.Start(t, home.Dir(t.TempDir()), cfg,
+		r.host.spec(rpc.MCPHost), new(neighbour).spec(rpc.Runtime), new(neighbour).spec(rpc.Auth), service.Named(rpc.Registry, toolregistry.New))
+	r.offer("first", `{"type":"object"}`, false)
+	r.expect(r.call("a", false), "run 1")
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
@@ -53,6 +54,7 @@ type records struct {
 	bus    *bus.Conn
 	audit  *auditlog.Writer
 	config *config.Live
+	vault  vaultv1.VaultServiceClient
 }
 
 // moved returns a copy of call in another state.
@@ -97,7 +99,7 @@ func (r *records) swap(ctx context.Context, from recordRow, next *registryv1.Rec
 	event := &registryv1.ApprovalEvent{Id: next.GetId(), Name: next.GetName(), Agent: next.GetOrigin().GetAgent(), State: next.GetState()}
 	if needsPerson(next) {
 		record := trail("approval.requested", next)
-		record.Outcome, record.Arguments, record.Detail = waitKind(next), next.GetArguments(), next.GetReason()
+		record.Outcome, record.Arguments, record.Detail = waitKind(next), r.auditable(ctx, next), next.GetReason()
 		r.audit.Note(record)
 		r.bus.Announce(bus.ApprovalRequested, event)
 	} else if needsPerson(from.Value) {

@@ -34,7 +34,7 @@ type Box struct {
 func New(current func() *config.Config, logDir string) *Box {
 	languages := func() map[string]config.LanguageServer { return current().Deployment.LanguageServers }
 	b := &Box{guard: egress.New(egress.Network{}), code: codeintel.New(codeintel.Options{Configured: languages, LogDir: logDir})}
-	fetch := webfetch.Tool(b.guard, func(_ context.Context, ws *workspace.Workspace) egress.Policy { return policy(current(), ws.Agent) })
+	fetch := webfetch.Tool(b.guard, func(_ context.Context, ws *workspace.Workspace) egress.Policy { return current().Egress(ws.Agent) })
 	b.Tools = slices.Concat([]builtin.Tool{shell.Tool()}, files.Tools(), search.Tools(), []builtin.Tool{fetch}, b.code.Tools())
 	return b
 }
@@ -43,15 +43,6 @@ func New(current func() *config.Config, logDir string) *Box {
 func (b *Box) Close() {
 	b.code.Close()
 	b.guard.Close()
-}
-
-func policy(cfg *config.Config, agent string) egress.Policy {
-	d := cfg.Deployment
-	p := egress.Policy{Deployment: egress.Domains{Allow: d.EgressAllow, Deny: d.EgressDeny}, Private: d.EgressPrivate}
-	if a := cfg.Agents[agent]; a != nil {
-		p.Agent = egress.Domains{Allow: a.EgressAllow, Deny: a.EgressDeny}
-	}
-	return p
 }
 
 // Private lists what no tool and no child may reach. It names the parts of the
