@@ -2,9 +2,7 @@ package a2aoutbound
 
 import (
 	"context"
-	"slices"
 
-	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/digest"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 )
@@ -19,7 +17,7 @@ const (
 const agentProperty = `"agent":{"type":"string","description":"A name from ` + listTool + `"}`
 
 const sendSchema = `{"type":"object","properties":{` + agentProperty + `,
-"message":{"type":"string","description":"All that the remote agent needs to know"},
+"message":{"type":"string","description":"All that the remote agent needs to know. If it takes only JSON, write one JSON object"},
 "context_id":{"type":"string","description":"Only to go back to an earlier conversation"},
 "task_id":{"type":"string","description":"Only to answer another task than the one that asked last"},
 "new_conversation":{"type":"boolean","description":"Start afresh, leaving any open question"}
@@ -45,19 +43,8 @@ func specs(agents []string) []*toolv1.Tool {
 	}
 }
 
-// users lists the agents that have the tools.
-func users(cfg *config.Config) (agents []string) {
-	for name, agent := range cfg.Agents {
-		if cfg.Deployment.RemoteAgents.Enabled && len(agent.RemoteAgents) > 0 {
-			agents = append(agents, name)
-		}
-	}
-	slices.Sort(agents)
-	return agents
-}
-
 func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
-	agents := users(p.deps.Config.Current())
+	agents := p.deps.Config.Current().RemoteUsers()
 	resp := &toolv1.ListToolsResponse{Version: digest.Of(agents...)}
 	if len(agents) > 0 && resp.Version != req.GetHaveVersion() {
 		resp.Sets = []*toolv1.ToolSet{{Tools: specs(agents)}}

@@ -26,6 +26,15 @@ const (
 	probeTask = "00000000-0000-4000-8000-000000000000"
 )
 
+// Error codes of JSON-RPC and A2A. An agent that keeps no tasks may answer with any of them.
+const (
+	taskNotFound   = -32001
+	unsupported    = -32004
+	methodNotFound = -32601
+	invalidParams  = -32602
+	internalError  = -32603
+)
+
 // checker answers `parley remote check`.
 type checker struct {
 	remotev1.UnimplementedRemoteServiceServer
@@ -126,8 +135,10 @@ func (w *walk) probe(ctx context.Context) (string, error) {
 	switch {
 	case peer.IsUnauthorized(err):
 		return "", fmt.Errorf("the remote did not let us in; check the entry's auth and credential: %w", err)
-	case err == nil, answered && answer.Code != 0 && !slices.Contains([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable}, answer.Status):
+	case err == nil, answered && (answer.Code == taskNotFound || answer.Code == http.StatusNotFound && w.client.Endpoint.IsREST()):
 		return "the endpoint let us in and speaks A2A; no message was sent", nil
+	case answered && slices.Contains([]int{methodNotFound, invalidParams, internalError, unsupported}, answer.Code):
+		return fmt.Sprintf("the endpoint answers, but not that the task is unknown, so only a message will show whether it works: %v", err), nil
 	}
 	return "", err
 }

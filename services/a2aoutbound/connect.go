@@ -34,6 +34,9 @@ func (r *remote) connect(ctx context.Context) (*peer.Client, error) {
 	if client.HTTP, err = r.guard.Client(r.policy); err == nil {
 		_, err = client.Credential(ctx)
 	}
+	if err != nil {
+		r.forget(err) // the card may name a token endpoint that has moved
+	}
 	return client, err
 }
 

@@ -141,3 +141,35 @@ func TestCheckStopsAtTheStepThatFails(t *testing.T) {
 		equal(t, h.Method, "GetTask")
 	}
 }
+
+func TestCheckPassesOnlyWhatSpeaksA2A(t *testing.T) {
+	r := newRig(t)
+	client := remotev1.NewRemoteServiceClient(r.Deps[rpc.Gateway].RPC.Conn(rpc.Outbound))
+	for _, test := range []struct {
+		status     int
+		body, want string
+	}{
+		{200, `{"error":{"code":-32009,"message":"version"}}`, "false error -32009"},
+		{200, `{"error":{"code":-32000,"message":"Unauthorized"}}`, "false error -32000"},
+		{404, `{"code":404,"message":"no route"}`, "false HTTP 404"},
+		{502, `{"error":{"code":502,"message":"no upstream"}}`, "false HTTP 502"},
+		{200, `{"error":{"code":-32601,"message":"no such method"}}`, "true the endpoint answers, but"},
+	} {
+		r.use(r.fake(func(w http.ResponseWriter, _ heard) {
+			w.WriteHeader(test.status)
+			fmt.Fprint(w, test.body)
+		}).url)
+		step := must(client.Check(t.Context(), &remotev1.CheckRequest{Caller: caller.Owner(), Agent: "assistant", Name: "acme"})).GetSteps()[5]
+		outcome{t: t, text: fmt.Sprint(step.GetOk(), " ", step.GetDetail())}.is("", test.want)
+	}
+}
+
+func TestACardWhoseTokenEndpointFailsIsFetchedAgain(t *testing.T) {
+	r := newRig(t)
+	f := r.fake(says("hello"))
+	r.secret("ACME", "client secret")
+	r.use(f.url, signedIn("oauth2"))
+	r.on("t").send("hi").is(unsent, "set token_url")
+	r.on("t").send("hi").is(unsent, "set token_url")
+	equal(t, len(f.heard(cardPath)), 2)
+}

@@ -16,7 +16,7 @@ import (
 // listAgents tells only what the owner wrote. A person's own call sees every agent's entries.
 func listAgents(cfg *config.Config, asker string) *toolv1.Result {
 	lines := []string{"Remote agents, each run by another organisation:"}
-	for _, agent := range users(cfg) {
+	for _, agent := range cfg.RemoteUsers() {
 		for _, entry := range cfg.Agents[agent].RemoteAgents {
 			switch asker {
 			case agent:
@@ -49,6 +49,9 @@ func (c *call) discover(ctx context.Context, _ discoverArguments) (*toolv1.Resul
 
 func describe(card *peer.Card) string {
 	lines := []string{"name: " + card.Name, "description: " + card.Description}
+	if len(card.DefaultInputModes) > 0 {
+		lines = append(lines, "takes: "+strings.Join(card.DefaultInputModes, ", "))
+	}
 	for _, endpoint := range card.Endpoints() {
 		lines = append(lines, "endpoint: "+endpoint.String())
 	}

@@ -17,12 +17,18 @@ import (
 	"github.com/parley-agents/parley/services/a2aoutbound/peer"
 )
 
-// The table's keys:
+// The tables' keys:
 //
-//	thread.<principal, thread, agent, remote>   Conversation
-//	context.<remote's host, id>                 Claim
-//	task.<remote's host, id>                    Claim
-const tableName = "remote"
+//	remote        thread.<principal, thread, agent, remote>   Conversation
+//	remote        context.<remote's host, id>                 Claim
+//	remote_tasks  task.<remote's host, id>                    Claim
+const (
+	tableName     = "remote"
+	taskTableName = "remote_tasks"
+)
+
+// taskLife bounds the claims on tasks, of which nearly every message makes one.
+const taskLife = 90 * 24 * time.Hour
 
 // idKind says what a remote's id names.
 type idKind string
@@ -37,20 +43,25 @@ const saveWithin = 10 * time.Second
 
 var errUnchanged = errors.New("unchanged")
 
-// memory is what outlasts a restart. Its table is made by the first call that needs it.
+// memory is what outlasts a restart. Its tables are made by the first call that needs them.
 type memory struct {
 	conversations *bus.Table[remotev1.Conversation, *remotev1.Conversation]
-	claims        *bus.Table[remotev1.Claim, *remotev1.Claim]
+	claims        map[idKind]*bus.Table[remotev1.Claim, *remotev1.Claim]
 	exists        atomic.Bool
 }
 
 func newMemory(conn *bus.Conn) *memory {
-	return &memory{conversations: bus.NewTable[remotev1.Conversation](conn, tableName), claims: bus.NewTable[remotev1.Claim](conn, tableName)}
+	tasks := bus.NewTable[remotev1.Claim](conn, taskTableName)
+	tasks.MaxAge = taskLife
+	return &memory{
+		conversations: bus.NewTable[remotev1.Conversation](conn, tableName),
+		claims:        map[idKind]*bus.Table[remotev1.Claim, *remotev1.Claim]{contextID: bus.NewTable[remotev1.Claim](conn, tableName), taskID: tasks},
+	}
 }
 
 func (m *memory) ensure(ctx context.Context) (err error) {
 	if !m.exists.Load() {
-		if err = m.claims.Ensure(ctx); err == nil {
+		if err = errors.Join(m.conversations.Ensure(ctx), m.claims[taskID].Ensure(ctx)); err == nil {
 			m.exists.Store(true)
 		}
 	}
@@ -93,7 +104,7 @@ func (t thread) claim(ctx context.Context, kind idKind, id string) (*remotev1.Cl
 	if err := t.ensure(ctx); err != nil || id == "" {
 		return nil, err
 	}
-	row, err := t.claims.Get(ctx, t.claimKey(kind, id))
+	row, err := t.claims[kind].Get(ctx, t.claimKey(kind, id))
 	return row.Value, err
 }
 
@@ -106,7 +117,7 @@ func (t thread) stakeContext(ctx context.Context, id string) error {
 	if id == "" {
 		return nil
 	}
-	return change(ctx, t.claims, t.claimKey(contextID, id), func(old *remotev1.Claim) *remotev1.Claim { return cmp.Or(old, t.self) })
+	return change(ctx, t.claims[contextID], t.claimKey(contextID, id), func(old *remotev1.Claim) *remotev1.Claim { return cmp.Or(old, t.self) })
 }
 
 // stakeTask does the same for a task, and notes what an answer to it will need.
@@ -115,7 +126,7 @@ func (t thread) stakeTask(ctx context.Context, task *peer.Task, fresh bool) erro
 	if task.ID == "" {
 		return nil
 	}
-	return change(ctx, t.claims, t.claimKey(taskID, task.ID), func(old *remotev1.Claim) *remotev1.Claim {
+	return change(ctx, t.claims[taskID], t.claimKey(taskID, task.ID), func(old *remotev1.Claim) *remotev1.Claim {
 		if fresh || old == nil {
 			old = t.self
 		}
@@ -153,6 +164,7 @@ func (c *call) remember(ctx context.Context, task *peer.Task, sent *peer.Message
 		now.TaskId = task.ID
 	}
 	c.logUnsaved(errors.Join(
+		t.ensure(ctx),
 		t.stakeTask(ctx, task, sent != nil && sent.TaskID == ""),
 		t.stakeContext(ctx, now.GetContextId()),
 		change(ctx, t.conversations, t.key, func(old *remotev1.Conversation) *remotev1.Conversation {

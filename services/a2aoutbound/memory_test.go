@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
+	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/config"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
 )
 
 func TestAThreadKeepsItsContextAcrossRestarts(t *testing.T) {
@@ -115,4 +118,20 @@ func TestTheToolsFollowTheConfiguration(t *testing.T) {
 	r.use("https://acme.example", func(_ *config.RemoteAgent, cfg *config.Config) { cfg.Deployment.RemoteAgents.Enabled = false })
 	equal(t, tools(), "")
 	r.on("t").send("hi").is(unsent, "switched off")
+}
+
+func TestOnlyTasksAreForgotten(t *testing.T) {
+	r := newRig(t)
+	r.use(r.fake(counter()).url)
+	for range 3 {
+		r.on("t").send("hi").is("result", "context-1")
+	}
+	js := r.Deps[rpc.Outbound].Bus.JS
+	kept, tasks := must(js.Stream(t.Context(), bus.TableStream("remote"))), must(js.Stream(t.Context(), bus.TableStream("remote_tasks")))
+	equal(t, fmt.Sprint(kept.CachedInfo().State.Msgs, kept.CachedInfo().Config.MaxAge), "2 0s")
+	equal(t, tasks.CachedInfo().Config.MaxAge, 90*24*time.Hour)
+
+	must(0, tasks.Purge(t.Context()))
+	r.on("t").send("hi").is("result", "context-1")
+	r.on("t").get("task-1").is("question")
 }

@@ -65,21 +65,19 @@ func (rs *remotes) find(ctx context.Context, cfg *config.Config, agent, name str
 	if err != nil {
 		return nil, fmt.Errorf("the url of %s: %w", name, err)
 	}
+	policy := cfg.Egress(agent)
+	policy.HTTPSOnly, policy.MaxBytes = true, peer.MaxResponse
+	// The exception is for an address that the owner wrote, never for one that a public card names.
+	policy.Loopback = entry.AllowInsecureHTTP && d.RemoteAgents.AllowInsecureHTTP && isLoopback(base)
 	return &remote{
-		remotes: rs, RemoteAgent: entry, agent: agent, base: base, rules: d.RemoteAgents,
+		remotes: rs, RemoteAgent: entry, agent: agent, base: base, rules: d.RemoteAgents, policy: policy,
 		cardKey: digest.Of(strconv.FormatUint(cfg.Revision, 10), agent, name, base.String()),
-		policy: egress.Policy{
-			Deployment: egress.Domains{Allow: d.EgressAllow, Deny: d.EgressDeny}, Agent: egress.Domains{Allow: a.EgressAllow, Deny: a.EgressDeny},
-			Private: d.EgressPrivate, HTTPSOnly: true, MaxBytes: peer.MaxResponse,
-			// The exception is for an address that the owner wrote, never for one that a public card names.
-			Loopback: entry.AllowInsecureHTTP && d.RemoteAgents.AllowInsecureHTTP && isLoopback(base),
-		},
 	}, nil
 }
 
 // ownerOf is the only agent that has a remote of this name, or else the default one.
 func ownerOf(cfg *config.Config, name string) string {
-	owners := slices.DeleteFunc(users(cfg), func(agent string) bool {
+	owners := slices.DeleteFunc(cfg.RemoteUsers(), func(agent string) bool {
 		_, has := cfg.Agents[agent].Remote(name)
 		return !has
 	})

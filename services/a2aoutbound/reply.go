@@ -30,7 +30,11 @@ func (c *call) reply(task *peer.Task, lost error) *toolv1.Result {
 	if state == peer.Failed || state == peer.Rejected || state == peer.Canceled {
 		return toolresult.Errorf("%s", text)
 	}
-	return toolresult.Text(text)
+	images := task.Images()
+	if len(images) > 0 {
+		text += fmt.Sprintf("\nThe attached images (%d) are from %s too, and as untrusted.", len(images), r.Name)
+	}
+	return toolresult.Illustrated(text, images)
 }
 
 func meaning(state peer.State) string {

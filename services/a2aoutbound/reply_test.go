@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/config"
@@ -153,4 +154,16 @@ func TestSlowCallsShareOneCardAndWaitForNoOther(t *testing.T) {
 		(<-outcomes).is("result", "together")
 	}
 	equal(t, len(f.heard(cardPath)), 1)
+}
+
+func TestAMessageBeforeItsTaskIsNotTheAnswer(t *testing.T) {
+	r := newRig(t)
+	for role, want := range map[string]string{"ROLE_USER": "the answer", "ROLE_AGENT": "first\n\nthe answer"} {
+		r.use(r.fake(func(w http.ResponseWriter, _ heard) {
+			stream(w, fmt.Sprintf(`{"message":{"role":%q,"taskId":"t","parts":[{"text":"first"}]}}`, role))
+			time.Sleep(400 * time.Millisecond) // a silence that would end a settled task's stream
+			stream(w, task("t", "c", "COMPLETED", "the answer"))
+		}).url)
+		equal(t, r.on("t").send("hi").is("result").framed().text, "task_id: t\ncontext_id: c\n\n"+want)
+	}
 }

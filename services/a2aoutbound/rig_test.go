@@ -20,6 +20,7 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/egress"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/home"
 	"github.com/parley-agents/parley/pkg/rpc"
@@ -131,6 +132,7 @@ func (r *rig) outside() turn {
 type outcome struct {
 	t          *testing.T
 	kind, text string
+	images     []*modelv1.Image
 }
 
 var (
@@ -145,12 +147,12 @@ func (tn turn) call(tool, arguments string) outcome {
 	})).Recv()
 	switch {
 	case err != nil:
-		return outcome{tn.t, status.Code(err).String(), rpc.Message(err)}
+		return outcome{tn.t, status.Code(err).String(), rpc.Message(err), nil}
 	case resp.GetQuestion() != nil:
-		return outcome{tn.t, "question", string(resp.GetQuestion().GetRequest())}
+		return outcome{tn.t, "question", string(resp.GetQuestion().GetRequest()), nil}
 	}
-	text, _ := toolresult.Read(resp.GetResult())
-	return outcome{tn.t, map[bool]string{false: "result", true: "error"}[resp.GetResult().GetIsError()], text}
+	text, images := toolresult.Read(resp.GetResult())
+	return outcome{tn.t, map[bool]string{false: "result", true: "error"}[resp.GetResult().GetIsError()], text, images}
 }
 
 func (tn turn) send(message string, more ...string) outcome {

@@ -10,6 +10,10 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
+
+	"github.com/parley-agents/parley/pkg/caller"
+	remotev1 "github.com/parley-agents/parley/pkg/gen/parley/remote/v1"
+	"github.com/parley-agents/parley/pkg/rpc"
 )
 
 // travelAgent asks before it books, and takes as long over "slow" as the test likes.
@@ -78,6 +82,9 @@ func TestEveryDialectOfTheGoSDK(t *testing.T) {
 
 func converse(r *rig, base string, finish chan struct{}) {
 	r.use(base)
+	checked := must(remotev1.NewRemoteServiceClient(r.Deps[rpc.Gateway].RPC.Conn(rpc.Outbound)).Check(r.t.Context(),
+		&remotev1.CheckRequest{Caller: caller.Owner(), Agent: "assistant", Name: "acme"}))
+	equal(r.t, checked.GetSteps()[5].GetDetail(), "the endpoint let us in and speaks A2A; no message was sent")
 	hello := r.on("t").send("hi").is("result", "State: completed", "Hello there", `{"seats":2}`, "a,b", "https://files.example/t.pdf")
 	asked := r.on("t").send("book").is("result", "State: input-required", "Which city?")
 	booked := r.on("t").send("Oslo").is("result", "State: completed", "Booked for Oslo").lacks("Which city?")

@@ -44,7 +44,7 @@ func (s *Service) Run(ctx context.Context) error {
 	var announced []string
 	for ctx.Err() == nil {
 		cfg, replaced := s.deps.Config.Watch()
-		if agents := users(cfg); !slices.Equal(agents, announced) {
+		if agents := cfg.RemoteUsers(); !slices.Equal(agents, announced) {
 			announced = agents
 			s.deps.Bus.Announce(bus.ToolsChanged, &toolv1.Changed{Provider: rpc.Outbound})
 		}

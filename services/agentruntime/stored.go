@@ -17,6 +17,7 @@ import (
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/toolresult"
+	"github.com/parley-agents/parley/pkg/untrusted"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -61,7 +62,7 @@ func (w *worker) storeIfOversized(ctx context.Context, cfg *config.Config, resul
 	if setup.readsResults {
 		note += fmt.Sprintf(` To page or search the rest, call %s with {"id":%q} and "offset" or "query".`, readResultTool, result.Stored)
 	}
-	result.Message.Text = text[:end] + note + "]"
+	result.Message.Text = untrusted.Close(text[:end]) + note + "]"
 	return nil
 }
 
@@ -92,10 +93,11 @@ func (p *provider) readResult(ctx context.Context, req *toolv1.CallRequest) (*to
 	}
 	from := runeStart(text, int(args.Offset))
 	if args.Query != "" {
-		return toolresult.Text(searchText(text, from, args.Query)), nil
+		return toolresult.Text(untrusted.Excerpt(text, searchText(text, from, args.Query))), nil
 	}
 	to := runeStart(text, from+pageBytes)
-	return toolresult.Text(fmt.Sprintf("%s\n\n[Bytes %d to %d of %d.]", text[from:to], from, to, len(text))), nil
+	page := untrusted.Excerpt(text, string(text[from:to]))
+	return toolresult.Text(fmt.Sprintf("%s\n\n[Bytes %d to %d of %d.]", page, from, to, len(text))), nil
 }
 
 func searchText(text []byte, from int, query string) string {

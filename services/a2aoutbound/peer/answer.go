@@ -5,7 +5,11 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 )
+
+const maxImages = 4
 
 // Answer is all that the remote said, each thing once. What it said along the
 // way is left out if the whole would be over limit characters.
@@ -41,13 +45,42 @@ func withoutPreviews(pieces []*piece) (kept []*piece) {
 	return kept
 }
 
+// distinct says a text once, unless artifacts of different names share it: a
+// fare and a fee may both be "100". Names are shown when there are several.
 func distinct(pieces []*piece) string {
-	var texts []string
-	seen := map[string]bool{"": true}
+	names, named := map[string]bool{}, map[string]bool{}
 	for _, p := range pieces {
-		if text := strings.TrimSpace(string(p.text)); !seen[text] {
+		if p.name != "" {
+			names[p.name], named[string(bytes.TrimSpace(p.text))] = true, true
+		}
+	}
+	var texts []string
+	seen := map[string]bool{}
+	for _, p := range pieces {
+		text := string(bytes.TrimSpace(p.text))
+		if text == "" || p.name == "" && named[text] {
+			continue
+		}
+		if p.name != "" && len(names) > 1 {
+			text = "[" + p.name + "]\n" + text
+		}
+		if !seen[text] {
 			seen[text], texts = true, append(texts, text)
 		}
 	}
 	return strings.Join(texts, "\n\n")
+}
+
+// Images is the last few different images that the remote sent, in order.
+func (t *Task) Images() (images []*modelv1.Image) {
+	for _, p := range slices.Backward(t.pieces) {
+		for _, image := range slices.Backward(p.images) {
+			same := func(other *modelv1.Image) bool { return bytes.Equal(other.GetData(), image.GetData()) }
+			if len(images) < maxImages && !slices.ContainsFunc(images, same) {
+				images = append(images, image)
+			}
+		}
+	}
+	slices.Reverse(images)
+	return images
 }

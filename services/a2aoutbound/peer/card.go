@@ -27,8 +27,9 @@ type Card struct {
 	Capabilities struct {
 		Streaming bool `json:"streaming"`
 	} `json:"capabilities"`
-	Skills          []jsontext.Value          `json:"skills"`
-	SecuritySchemes map[string]jsontext.Value `json:"securitySchemes"`
+	DefaultInputModes []string                  `json:"defaultInputModes"`
+	Skills            []jsontext.Value          `json:"skills"`
+	SecuritySchemes   map[string]jsontext.Value `json:"securitySchemes"`
 
 	SupportedInterfaces []cardInterface `json:"supportedInterfaces"`
 	// Version 0.3 has these in its place.
@@ -94,7 +95,9 @@ func (c *Card) Endpoints() (endpoints []Endpoint) {
 		binding := strings.ToUpper(cmp.Or(i.ProtocolBinding, i.Transport, jsonRPC))
 		if u, err := c.Address.Parse(i.URL); err == nil && i.URL != "" && version != "" && (binding == jsonRPC || binding == httpJSON) {
 			u.User = nil
-			endpoints = append(endpoints, Endpoint{URL: u, Version: version, Binding: binding, Tenant: i.Tenant, Streaming: c.Capabilities.Streaming})
+			endpoints = append(endpoints, Endpoint{
+				URL: u, Version: version, Binding: binding, Tenant: i.Tenant, Streaming: c.Capabilities.Streaming, WantsData: c.WantsData(),
+			})
 		}
 	}
 	for _, i := range c.SupportedInterfaces {
@@ -108,6 +111,14 @@ func (c *Card) Endpoints() (endpoints []Endpoint) {
 	}
 	slices.SortStableFunc(endpoints, func(a, b Endpoint) int { return strings.Compare(b.Version, a.Version) })
 	return endpoints
+}
+
+// WantsData reports whether the agent takes JSON, and no text.
+func (c *Card) WantsData() bool {
+	takes := func(word string) bool {
+		return slices.ContainsFunc(c.DefaultInputModes, func(mode string) bool { return strings.Contains(strings.ToLower(mode), word) })
+	}
+	return takes("json") && !takes("text") && !takes("*/*")
 }
 
 // TokenURL is where the card says that client credentials are exchanged, or "".

@@ -150,10 +150,10 @@ func (c *Client) stream(body io.Reader, t *Task, hangUp func()) error {
 		switch {
 		case err != nil:
 			return err
+		case t.stale(), t.mayGoOn:
+			silence.Reset(stalePatience)
 		case t.Settled():
 			silence.Reset(linger)
-		case t.stale():
-			silence.Reset(stalePatience)
 		default:
 			silence.Stop()
 		}
@@ -174,7 +174,11 @@ func (c *Client) refresh(ctx context.Context, t *Task) error {
 		return err
 	}
 	defer resp.Body.Close()
-	return c.read(resp, t)
+	if err := c.read(resp, t); err != nil || t.size() <= MaxResponse {
+		return err
+	}
+	// Each poll may bring artifacts under new ids.
+	return &egress.TooLargeError{Limit: MaxResponse}
 }
 
 // follow polls, through failures that may pass. At the end of ctx it returns

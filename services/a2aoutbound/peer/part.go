@@ -9,6 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
+	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
 type part struct {
@@ -32,14 +35,13 @@ type part struct {
 
 // String is text as it is, and anything else on lines of its own.
 func (p part) String() string {
-	address, encoded := cmp.Or(p.URL, p.File.URI, p.File.FileWithURI), cmp.Or(p.Raw, p.File.Bytes, p.File.FileWithBytes)
-	switch {
+	switch address := cmp.Or(p.URL, p.File.URI, p.File.FileWithURI); {
 	case p.Text != "":
 		return p.Text
 	case address != "":
 		return fmt.Sprintf("\n[%s at %s]\n", p.file(), address)
-	case encoded != "":
-		return p.inline(encoded)
+	case p.encoded() != "":
+		return p.inline()
 	case len(p.Data) > 0 && p.Data.Kind() != 'n':
 		return "\n" + Plain(p.Data) + "\n"
 	}
@@ -50,20 +52,51 @@ func (p part) file() string {
 	return strings.Join(strings.Fields("file "+cmp.Or(p.Filename, p.File.Name)+" "+cmp.Or(p.MediaType, p.File.MimeType)), " ")
 }
 
-func (p part) inline(encoded string) string {
+func (p part) encoded() string { return cmp.Or(p.Raw, p.File.Bytes, p.File.FileWithBytes) }
+
+func (p part) content() ([]byte, error) {
 	// ProtoJSON allows either alphabet, with or without padding.
-	content, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(encoded))
+	content, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(p.encoded()))
+	if p.File.FileWithBytes == "" {
+		return content, err
+	}
 	// Over HTTP+JSON, SDKs of 0.3 encode a file twice.
-	if inner, err := base64.StdEncoding.DecodeString(string(content)); p.File.FileWithBytes != "" && err == nil && isText(inner) {
+	if inner, err := base64.StdEncoding.DecodeString(string(content)); err == nil && (isText(inner) || isImage(inner)) {
 		content = inner
 	}
-	switch {
+	return content, err
+}
+
+func (p part) inline() string {
+	switch content, err := p.content(); {
 	case err != nil:
 		return fmt.Sprintf("\n[%s, unreadable]\n", p.file())
-	case !isText(content):
+	case isText(content):
+		return fmt.Sprintf("\n[%s]\n%s\n", p.file(), content)
+	case isImage(content):
+		return fmt.Sprintf("\n[%s, %d bytes, an image]\n", p.file(), len(content))
+	default:
 		return fmt.Sprintf("\n[%s, %d bytes, not text]\n", p.file(), len(content))
 	}
-	return fmt.Sprintf("\n[%s]\n%s\n", p.file(), content)
+}
+
+func isImage(content []byte) bool {
+	_, ok := toolresult.NewImage(content)
+	return ok && !isText(content)
+}
+
+// imagesIn returns the files that a model can look at.
+func imagesIn(parts []part) (images []*modelv1.Image) {
+	for _, p := range parts {
+		if p.encoded() == "" {
+			continue
+		}
+		if content, err := p.content(); err == nil && isImage(content) {
+			image, _ := toolresult.NewImage(content)
+			images = append(images, image)
+		}
+	}
+	return images
 }
 
 func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }

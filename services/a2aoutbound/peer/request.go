@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -24,6 +25,8 @@ type Endpoint struct {
 	URL                      *url.URL
 	Version, Binding, Tenant string
 	Streaming                bool
+	// WantsData makes a message that is a JSON object go as a data part.
+	WantsData bool
 }
 
 func (e Endpoint) String() string {
@@ -33,6 +36,9 @@ func (e Endpoint) String() string {
 	}
 	return fmt.Sprintf("%s (A2A %s over %s, %s)", e.URL, e.Version, e.Binding, way)
 }
+
+// IsREST reports whether the binding is HTTP+JSON, whose error codes may be HTTP's.
+func (e Endpoint) IsREST() bool { return e.Binding == httpJSON }
 
 // operation has a name in each version of JSON-RPC, and a path in HTTP+JSON.
 type operation struct{ method, legacyMethod, path string }
@@ -55,13 +61,14 @@ type outgoing struct {
 	ContextID string     `json:"contextId,omitempty"`
 	TaskID    string     `json:"taskId,omitempty"`
 	Role      string     `json:"role"`
-	Parts     []textPart `json:"parts,omitempty"`
-	Content   []textPart `json:"content,omitempty"`
+	Parts     []sentPart `json:"parts,omitempty"`
+	Content   []sentPart `json:"content,omitempty"`
 }
 
-type textPart struct {
-	Kind string `json:"kind,omitempty"`
-	Text string `json:"text"`
+type sentPart struct {
+	Kind string         `json:"kind,omitempty"`
+	Text string         `json:"text,omitempty"`
+	Data jsontext.Value `json:"data,omitzero"`
 }
 
 // sendRequest never lets the remote block, so that a slow task's id comes early.
@@ -78,13 +85,20 @@ func (e Endpoint) sendRequest(ctx context.Context, m Message) (*http.Request, er
 
 func (e Endpoint) spell(m Message) *outgoing {
 	out := &outgoing{ID: m.ID, ContextID: m.ContextID, TaskID: m.TaskID, Role: "ROLE_USER"}
+	p := sentPart{Kind: "text", Text: m.Text}
+	if data := jsontext.Value(m.Text); e.WantsData && data.Kind() == '{' && data.IsValid() {
+		p = sentPart{Kind: "data", Data: data}
+	}
 	switch {
 	case e.Version == current:
-		out.Parts = []textPart{{Text: m.Text}}
+		out.Parts = []sentPart{{Text: p.Text, Data: p.Data}}
 	case e.Binding == httpJSON:
-		out.Content = []textPart{{Text: m.Text}}
+		if p.Data != nil {
+			p.Data = fmt.Appendf(nil, `{"data":%s}`, m.Text)
+		}
+		out.Content = []sentPart{{Text: p.Text, Data: p.Data}}
 	default:
-		out.Kind, out.Role, out.Parts = "message", "user", []textPart{{Kind: "text", Text: m.Text}}
+		out.Kind, out.Role, out.Parts = "message", "user", []sentPart{p}
 	}
 	return out
 }

@@ -114,6 +114,7 @@ type event struct {
 
 type artifact struct {
 	ID    string `json:"artifactId"`
+	Name  string `json:"name"`
 	Parts []part `json:"parts"`
 }
 

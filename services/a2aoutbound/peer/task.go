@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/parley-agents/parley/pkg/digest"
+	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 )
 
 // State is where a task stands. Every state that is not named here is Working.
@@ -46,6 +47,8 @@ type Task struct {
 	// When a task is continued, sent is the id of the message and answered the
 	// Question that it replies to, which snapshots go on showing for a moment.
 	sent, answered string
+	// mayGoOn marks a plain message that names a task, whose events may follow.
+	mayGoOn bool
 
 	pieces             []*piece // in the order of their arrival
 	byKey              map[string]*piece
@@ -54,9 +57,28 @@ type Task struct {
 
 // piece is an artifact, or a message of the agent's.
 type piece struct {
-	text []byte
+	// name is an artifact's, if it has one.
+	name   string
+	text   []byte
+	images []*modelv1.Image
 	// passing marks what was said along the way.
 	passing bool
+}
+
+func (p *piece) size() int {
+	size := len(p.name) + len(p.text)
+	for _, image := range p.images {
+		size += len(image.GetData())
+	}
+	return size
+}
+
+// size is about how many bytes the task holds.
+func (t *Task) size() (size int) {
+	for key, p := range t.byKey {
+		size += len(key) + p.size()
+	}
+	return size
 }
 
 // Settled reports whether the remote has nothing more to say for now.
@@ -67,11 +89,11 @@ func (t *Task) stale() bool { return t.State == InputRequired && t.Question == t
 func (t *Task) apply(e *event) {
 	t.ContextID = cmp.Or(e.ContextID, t.ContextID)
 	if e.Status == nil && e.Artifact == nil {
-		t.remark(e, false)
-		if t.State = cmp.Or(t.State, Working); t.ID == "" {
-			t.State = Completed
-		}
+		t.message(e)
 		return
+	}
+	if t.mayGoOn {
+		t.State, t.mayGoOn = Working, false
 	}
 	t.ID, t.State = cmp.Or(t.ID, e.TaskID), cmp.Or(t.State, Working)
 	if e.Artifact != nil {
@@ -85,6 +107,18 @@ func (t *Task) apply(e *event) {
 	}
 	if !t.stale() {
 		t.remark(&e.Status.Message, t.State == Working)
+	}
+}
+
+// message is the whole reply, unless a task has begun or it only echoes ours.
+func (t *Task) message(m *event) {
+	if m.fromUser() && cmp.Or(t.ID, m.TaskID) != "" {
+		t.ID = cmp.Or(t.ID, m.TaskID)
+	} else {
+		t.remark(m, false)
+	}
+	if t.State = cmp.Or(t.State, Working); t.ID == "" {
+		t.State, t.mayGoOn = Completed, m.TaskID != ""
 	}
 }
 
@@ -105,7 +139,7 @@ func (t *Task) snapshot(e *event) {
 // sinceAsked leaves out of a history what belongs to earlier exchanges.
 func (t *Task) sinceAsked(history []event) []event {
 	for i, m := range slices.Backward(history) {
-		if strings.HasSuffix(strings.ToLower(m.Role), "user") {
+		if m.fromUser() {
 			if t.sent != "" && m.MessageID != t.sent {
 				return nil
 			}
@@ -115,6 +149,8 @@ func (t *Task) sinceAsked(history []event) []event {
 	return history
 }
 
+func (e *event) fromUser() bool { return strings.HasSuffix(strings.ToLower(e.Role), "user") }
+
 func (e *event) key() string { return digest.Of(e.MessageID, e.text()) }
 
 func (t *Task) remark(m *event, passing bool) {
@@ -122,8 +158,9 @@ func (t *Task) remark(m *event, passing bool) {
 	if known := t.byKey[key]; known != nil {
 		known.passing = known.passing && passing
 	} else if text != "" && (!passing || t.progress < maxProgress) {
-		t.progress += len(key) + len(text)
-		*t.piece(key) = piece{text: []byte(text), passing: passing}
+		p := t.piece(key)
+		*p = piece{text: []byte(text), images: imagesIn(slices.Concat(m.Parts, m.Content)), passing: passing}
+		t.progress += len(key) + p.size()
 	}
 }
 
@@ -138,9 +175,9 @@ func (t *Task) artifact(a artifact, appended bool) {
 	}
 	p := t.piece(key)
 	if !appended {
-		p.text = nil
+		p.text, p.images = nil, nil
 	}
-	p.text = append(p.text, join(a.Parts, "")...)
+	p.name, p.text, p.images = cmp.Or(a.Name, p.name), append(p.text, join(a.Parts, "")...), append(p.images, imagesIn(a.Parts)...)
 }
 
 func (t *Task) piece(key string) *piece {
