@@ -45,7 +45,10 @@ func (a *api) Ask(ask *runtimev1.AskRequest, stream runtimev1.RuntimeService_Ask
 		return err
 	}
 	ctx, outside := stream.Context(), caller.IsOutside(ask.GetCaller())
-	req, again := a.unanswered.requestFor(ask)
+	req, again, err := a.unanswered.requestFor(ctx, ask)
+	if err != nil {
+		return err
+	}
 	key := keyOf(req)
 	watch, err := a.store.Watch(key, ask.GetLive() && !outside)
 	if err != nil {

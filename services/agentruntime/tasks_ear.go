@@ -12,7 +12,6 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	taskv1 "github.com/parley-agents/parley/pkg/gen/parley/task/v1"
-	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 )
 
 const (
@@ -78,8 +77,7 @@ func (r taskReader) hear(ctx context.Context, t *task, ear *ear, msg *nats.Msg) 
 	if err != nil {
 		return err
 	}
-	parks := slices.ContainsFunc(m.Entry.GetEvents(), func(e *threadv1.Event) bool { return e.GetParked() != nil })
-	if t.apply(m); t.ended() || t.state == taskv1.State_STATE_WORKING && !parks {
+	if t.apply(m); t.ended() || t.state == taskv1.State_STATE_WORKING && !parks(m.Entry) {
 		return nil
 	}
 	return r.refresh(ctx, t, ear)
