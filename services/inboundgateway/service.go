@@ -29,6 +29,7 @@ type Service struct {
 	deps   service.Deps
 	site   *door.Site
 	system *system
+	mcp    *mcpdoor.Door
 	server *http.Server
 }
 
@@ -39,7 +40,7 @@ func New(deps service.Deps) *Service {
 	control, porch := newControl(deps.RPC, tokens, system), door.NewPorch(deps, site, tokens)
 
 	routes := http.NewServeMux()
-	mcpdoor.Mount(routes, deps, porch)
+	mcp := mcpdoor.Mount(routes, deps, porch)
 	a2adoor.Mount(routes, deps, porch)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", system.serveReady)
@@ -60,11 +61,14 @@ func New(deps service.Deps) *Service {
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetHTTP2(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
-	return &Service{deps: deps, site: site, system: system, server: server}
+	return &Service{deps: deps, site: site, system: system, mcp: mcp, server: server}
 }
 
 // Run listens where the configuration says, and moves when that changes.
 func (s *Service) Run(ctx context.Context) error {
+	if err := s.mcp.Listen(ctx); err != nil {
+		return err
+	}
 	var work sync.WaitGroup
 	defer work.Wait()
 	defer s.drain()

@@ -113,12 +113,13 @@ func (d *Door) dispatch(x *exchange, r *http.Request) {
 	// The SDK sends a stream's refusal as an event unless plain JSON is acceptable too.
 	r.Header.Add("Accept", "application/json")
 	r = r.WithContext(context.WithValue(sdklog.AttachLogger(r.Context(), d.quiet), exchangeKey{}, x))
-	x.body = withJSONNames(x.body)
+	x.body = withJSONNames(x.withParams())
 	r.Body = io.NopCloser(bytes.NewReader(x.body))
 	switch {
 	case !x.isRPC():
 		address := *r.URL
 		address.Path, address.RawPath = "/"+x.operation, restOf(r.URL.EscapedPath())
+		address.RawQuery = queryWithJSONNames(address.Query())
 		r.URL = &address
 		d.rest.ServeHTTP(x, r)
 	case x.isLegacy():

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -27,6 +28,15 @@ func withJSONNames(body []byte) []byte {
 			return body
 		}
 	}
+}
+
+// queryWithJSONNames does the same for a query, or a filter would go unheeded.
+func queryWithJSONNames(query url.Values) string {
+	renamed := url.Values{}
+	for name, values := range query {
+		renamed[camelCase(name)] = values
+	}
+	return renamed.Encode()
 }
 
 // copyRenaming copies one token, or a key and a value whose own keys are the caller's.

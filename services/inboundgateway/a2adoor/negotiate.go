@@ -1,6 +1,7 @@
 package a2adoor
 
 import (
+	"bytes"
 	"fmt"
 	"mime"
 	"net/http"
@@ -26,10 +27,13 @@ func unsupportedVersion(text string) *rejection {
 	return &rejection{a2a.ErrVersionNotSupported, text, -32009, http.StatusBadRequest, "FAILED_PRECONDITION"}
 }
 
-// negotiate settles the request's version, and checks its media type.
+// negotiate settles the request's version, and checks its media type and its keys.
 func (x *exchange) negotiate(r *http.Request) *rejection {
 	if sent := r.Header.Get("Content-Type"); len(x.body) > 0 && !isJSON(sent) {
 		return &rejection{a2a.ErrUnsupportedContentType, "send Content-Type: application/json", -32005, http.StatusUnsupportedMediaType, "INVALID_ARGUMENT"}
+	}
+	if repeatsAKey(x.body) {
+		return &rejection{a2a.ErrInvalidRequest, "an object in the request has a key twice", -32600, http.StatusBadRequest, "INVALID_ARGUMENT"}
 	}
 	asked := r.Header.Get(versionHeader)
 	if asked == "" {
@@ -52,6 +56,21 @@ func (x *exchange) negotiate(r *http.Request) *rejection {
 func isJSON(contentType string) bool {
 	kind, _, _ := mime.ParseMediaType(contentType)
 	return contentType == "" || kind == "application/json" || strings.HasSuffix(kind, "+json")
+}
+
+// repeatsAKey finds JSON of which the SDK would silently drop a part.
+func repeatsAKey(body jsontext.Value) bool {
+	anyText := jsontext.AllowInvalidUTF8(true)
+	return !body.IsValid(anyText) && body.IsValid(anyText, jsontext.AllowDuplicateNames(true))
+}
+
+// withParams is the request with empty params, if it has none. The SDK would
+// call that a parse error, even for a method that needs nothing.
+func (x *exchange) withParams() []byte {
+	if !x.isRPC() || bytes.Contains(x.body, []byte(`"params"`)) || x.envelope().Method == "" {
+		return x.body
+	}
+	return bytes.Replace(x.body, []byte("{"), []byte(`{"params":{},`), 1)
 }
 
 func withoutPatch(version string) a2a.ProtocolVersion {

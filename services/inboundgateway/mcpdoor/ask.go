@@ -49,7 +49,7 @@ func (d *Door) ask(x *exchange, agent string) {
 		x.answer(textResult(true, `The arguments are "message" and "thread_id", both strings; give at least one.`))
 		return
 	}
-	ctx, stored, release := x.hold(d.porch, func(cfg *config.Config, who *callerv1.Caller) bool { return door.Reaches(cfg, who, agent) })
+	ctx, stored, release := d.hold(x, func(cfg *config.Config, who *callerv1.Caller) bool { return door.Reaches(cfg, who, agent) })
 	defer release()
 
 	prefix, state := doorName+"::"+x.Caller.GetLabel()+"::", working

@@ -23,16 +23,18 @@ type Door struct {
 	porch    *door.Porch
 	runtime  runtimev1.RuntimeServiceClient
 	registry registryv1.RegistryServiceClient
+	holds    *holds
 	// negotiators are by whether the caller reaches a re-published server.
 	negotiators map[bool]func() http.Handler
 }
 
 // Mount adds the door's addresses to routes.
-func Mount(routes *http.ServeMux, deps service.Deps, porch *door.Porch) {
+func Mount(routes *http.ServeMux, deps service.Deps, porch *door.Porch) *Door {
 	d := &Door{
 		porch: porch, negotiators: map[bool]func() http.Handler{false: negotiator(false), true: negotiator(true)},
 		runtime:  runtimev1.NewRuntimeServiceClient(deps.RPC.Conn(rpc.Runtime)),
 		registry: registryv1.NewRegistryServiceClient(deps.RPC.Conn(rpc.Registry)),
+		holds:    &holds{bus: deps.Bus, open: map[string][]*heldCall{}},
 	}
 	describe := func(path string) http.Handler {
 		return d.ifOpen(func(w http.ResponseWriter, r *http.Request) { porch.ServeMetadata(w, r, path, "agents:*") })
@@ -43,6 +45,7 @@ func Mount(routes *http.ServeMux, deps service.Deps, porch *door.Porch) {
 		routes.Handle("GET "+door.MetadataPath+path, describe(path))
 	}
 	routes.Handle("GET "+door.MetadataPath, describe(""))
+	return d
 }
 
 func (d *Door) ifOpen(next http.HandlerFunc) http.Handler {
@@ -79,6 +82,9 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) {
 		d.call(x, servers)
 	case call.Method == methodList:
 		d.list(x, r, servers)
+	case call.Method == methodCancelled && call.ID == nil:
+		d.holds.giveUp(holdKey(visit.Caller.GetPrincipal(), call.Params.RequestID))
+		w.WriteHeader(http.StatusAccepted)
 	case len(servers) > 0 && isLibrary(call.Method):
 		d.relay(x, servers)
 	default:

@@ -52,18 +52,21 @@ func (x *exchange) wantsProgress() bool {
 	return kind == '"' || kind == '0'
 }
 
-// hold is door.Visit.Hold. Unless the caller asked for progress, it also ends
-// with errComeBack, hold_seconds after the first call of stored.
-func (x *exchange) hold(porch *door.Porch, reaches func(*config.Config, *callerv1.Caller) bool) (ctx context.Context, stored, release func()) {
+// hold is door.Visit.Hold. From the first call of stored, it also ends with
+// errComeBack: when the caller cancels, and after hold_seconds unless it asked
+// for progress.
+func (d *Door) hold(x *exchange, reaches func(*config.Config, *callerv1.Caller) bool) (ctx context.Context, stored, release func()) {
 	held, leave := x.Hold(reaches)
 	ctx, cancel := context.WithCancelCause(held)
 	var clock *time.Timer
-	stored = func() {
-		if clock == nil && !x.wantsProgress() {
-			clock = time.AfterFunc(porch.HoldFor(), func() { cancel(errComeBack) })
+	forget := func() {}
+	stored = sync.OnceFunc(func() {
+		if forget = d.holds.add(holdKey(x.Caller.GetPrincipal(), x.call.ID), cancel); !x.wantsProgress() {
+			clock = time.AfterFunc(d.porch.HoldFor(), func() { cancel(errComeBack) })
 		}
-	}
+	})
 	return ctx, stored, func() {
+		forget()
 		if leave(); clock != nil {
 			clock.Stop()
 		}

@@ -45,7 +45,7 @@ func (d *Door) relay(x *exchange, servers []string) {
 		return
 	}
 	x.step = relayStep
-	ctx, stored, release := x.hold(d.porch, func(cfg *config.Config, who *callerv1.Caller) bool {
+	ctx, stored, release := d.hold(x, func(cfg *config.Config, who *callerv1.Caller) bool {
 		return d.stillOffered(x.call, who, servers, republished(cfg, who))
 	})
 	defer release()

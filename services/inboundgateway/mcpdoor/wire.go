@@ -25,6 +25,8 @@ const (
 	methodRead     = "resources/read"
 	methodPrompt   = "prompts/get"
 	methodComplete = "completion/complete"
+
+	methodCancelled = "notifications/cancelled"
 )
 
 // isLibrary reports whether a method is for the re-published servers' resources or prompts.
@@ -46,6 +48,7 @@ type rpcCall struct {
 		Context   jsontext.Value `json:"context"`
 		Responses jsontext.Value `json:"inputResponses"`
 		State     string         `json:"requestState"`
+		RequestID jsontext.Value `json:"requestId"`
 		Meta      struct {
 			Revision      string         `json:"io.modelcontextprotocol/protocolVersion"`
 			Capabilities  jsontext.Value `json:"io.modelcontextprotocol/clientCapabilities"`
