@@ -58,7 +58,7 @@ type AgentAccess struct {
 	Description string   `json:"description"`
 	Tools       []string `json:"tools"`
 	// Knowledge is a folder that outside turns may read and search. It is
-	// absolute, or relative to the agent's folder.
+	// absolute, or relative to agents/<name>/workspace.
 	Knowledge string `json:"knowledge"`
 }
 
