@@ -51,15 +51,21 @@ func (a *asker) update(update *runtimev1.AskResponse) {
 	case event.GetStarted() != nil, event.GetOutput() != nil:
 		a.waiting.Store(false)
 	case event.GetParked() != nil:
-		a.waiting.Store(true)
-		for _, wait := range event.GetParked().GetWaits() {
-			a.name(wait, a.named)
-			delete(a.named, wait.GetId()+registryv1.State_STATE_ASKING.String()) // it may ask again
-		}
-		select {
-		case a.parked <- struct{}{}:
-		default:
-		}
+		a.notice(event.GetParked().GetWaits()...)
+	case update.GetLive().GetWait() != nil:
+		a.notice(update.GetLive().GetWait())
+	}
+}
+
+func (a *asker) notice(waits ...*registryv1.Wait) {
+	a.waiting.Store(true)
+	for _, wait := range waits {
+		a.name(wait, a.named)
+		delete(a.named, wait.GetId()+registryv1.State_STATE_ASKING.String()) // it may ask again
+	}
+	select {
+	case a.parked <- struct{}{}:
+	default:
 	}
 }
 

@@ -16,7 +16,7 @@ const (
 	// A process that allocates busyBytes a second may leave headroom bytes of
 	// garbage between collections, however little of its heap is live.
 	busyBytes = 32 << 20
-	headroom  = 64 << 20
+	headroom  = 40 << 20
 	every     = 250 * time.Millisecond
 	calmAfter = 12
 )

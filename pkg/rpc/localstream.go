@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"runtime"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -25,6 +26,7 @@ func (c *localClient) SendMsg(req any) error {
 	ctx, cancel := context.WithCancel(c.ctx)
 	server := &localServer{ctx: ctx, request: copyOf(req), responses: c.responses}
 	go func() {
+		growStack()
 		err := c.guard(c.method.server, server, c.method.info, c.method.stream)
 		cancel()
 		select {
@@ -33,6 +35,15 @@ func (c *localClient) SendMsg(req any) error {
 		}
 	}()
 	return nil
+}
+
+// growStack makes the stack grow once while it is empty, which is far cheaper
+// than growing it step by step under a deep call.
+//
+//go:noinline
+func growStack() {
+	var frame [6 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 func (c *localClient) RecvMsg(into any) error {

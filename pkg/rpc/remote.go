@@ -24,6 +24,8 @@ import (
 
 const drainFor = 3 * time.Second
 
+var errImpatient = errors.New("no replica came")
+
 // Remote is a service in a process of its own. Both ends of every connection
 // show a certificate that carries their service's name.
 type Remote struct {
@@ -146,11 +148,14 @@ func (c remoteConn) await(ctx context.Context) (*grpc.ClientConn, error) {
 	if err != nil || conn.GetState() == connectivity.Ready {
 		return conn, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errImpatient)
 	defer cancel()
 	for state := conn.GetState(); state != connectivity.Ready; state = conn.GetState() {
 		conn.Connect()
 		if !conn.WaitForStateChange(ctx, state) {
+			if !c.node.bus.NATS.IsConnected() || errors.Is(context.Cause(ctx), errImpatient) && c.node.bus.NATS.FlushTimeout(time.Second) != nil {
+				return nil, status.Errorf(codes.Unavailable, "%s cannot be found, since NATS cannot be reached", c.service)
+			}
 			return nil, status.Errorf(codes.Unavailable, "%s is not running, or cannot be reached", c.service)
 		}
 	}

@@ -27,16 +27,20 @@ const (
 func (w *worker) nearlyFull(setup *setup, endpoint model.Endpoint) bool {
 	room := endpoint.ContextTokens - min(endpoint.MaxOutputTokens, endpoint.ContextTokens/4)
 	history := &w.thread.History
-	return history.Tokens(setup.tokens) > room*3/4 && history.Compactable() > room/20
+	return history.Tokens(setup.tokens) > room*3/4 && history.Compactable() > room/10
 }
 
 // compact replaces the history with a summary. The journal keeps everything.
 func (w *worker) compact(ctx, work context.Context, endpoint model.Endpoint, limits config.Limits) error {
 	messages := w.thread.History.Messages
-	if w.turn.Steps == 0 { // the request follows the summary as it is
-		messages = messages[:len(messages)-1]
-	}
 	compacted := &threadv1.Compacted{Summary: "(The offline model writes no summaries.)", Usage: &modelv1.Usage{}}
+	// The request follows the summary as it is. So does the last step, if it is
+	// small, or the model might take it again.
+	if step, tokens := w.thread.History.LastStep(w.turn); w.turn.Steps == 0 {
+		messages = messages[:len(messages)-1]
+	} else if tokens <= min(endpoint.ContextTokens, w.thread.History.Tokens(0))/4 {
+		messages, compacted.KeepsStep = messages[:len(messages)-len(step)], true
+	}
 	if endpoint.API != model.Offline {
 		if err := w.summarise(work, endpoint, limits, messages, compacted); err != nil {
 			return fmt.Errorf("summarise the thread, which has outgrown the model's context: %w", err)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/caller"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
@@ -105,9 +106,11 @@ func lostResult(call *registryv1.Record, cause error) *toolv1.Result {
 	return toolresult.Errorf("The outcome is unknown: the call may or may not have taken effect, and was not sent again. %s", explain(call, cause))
 }
 
-// explain keeps a failure's cause, which may name commands and paths, from a relay's caller.
+// explain keeps a failure's cause, which may name commands and paths, from an
+// outside caller and from a model that answers one. The other providers' refusals
+// are written for the model.
 func explain(call *registryv1.Record, cause error) string {
-	if call.GetRelay() != nil {
+	if caller.IsOutside(call.GetCaller()) && call.GetRef().GetProvider() == rpc.MCPHost {
 		return "the server is unavailable or did not answer"
 	}
 	return rpc.Message(cause)
@@ -115,7 +118,7 @@ func explain(call *registryv1.Record, cause error) string {
 
 // runRecorded makes a call if it wins the move to started. From then on the
 // call outlives its caller, and its outcome is saved before anyone is told.
-func (g *gate) runRecorded(caller context.Context, from recordRow, call *registryv1.Record, out answers) (recordRow, error) {
+func (g *gate) runRecorded(ctx context.Context, from recordRow, call *registryv1.Record, out answers) (recordRow, error) {
 	flight, err := g.flights.begin()
 	if err != nil {
 		return from, err
@@ -126,7 +129,7 @@ func (g *gate) runRecorded(caller context.Context, from recordRow, call *registr
 	began := time.Now()
 	row, err := g.records.swap(flight.saving, from, call)
 	if errors.Is(err, bus.ErrConflict) {
-		return g.records.table.Get(caller, call.GetId())
+		return g.records.table.Get(ctx, call.GetId())
 	} else if err != nil {
 		// The move may have landed all the same, and the call is certainly not made.
 		_, _ = g.settle(flight.saving, call, g.after(call, outcome{unsent: err}))

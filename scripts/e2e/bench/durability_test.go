@@ -96,6 +96,7 @@ func TestTakeover(t *testing.T) {
 func TestALongThread(t *testing.T) {
 	r := newRig(t, "trusted")
 	r.Write("config.yaml", fmt.Sprintf(`models: {default: "y:m", providers: {y: {api: openai-chat, base_url: "http://%s/v1", context_tokens: 8000}}}`, r.model))
+	r.Write("agents/assistant/agent.json5", `{tools: []}`)
 	conn, text := r.start().Dial(), strings.Repeat("lorem ipsum ", 8)
 	turns := func(n int) time.Duration { return timed(n, func() { must(0, ask(t.Context(), conn, "t", text)) }) }
 	cold := func() (times []time.Duration) {

@@ -64,12 +64,12 @@ func TestAPipedChatApprovesNothingAndOutlivesInterruptions(t *testing.T) {
 	w.send(input, call(harness.Change, `{}`)+"y\n")
 	w.awaitOutput(&chat.Stderr, "parley approvals approve "+w.awaited().ID)
 	chat.Signal(syscall.SIGINT)
-	w.awaitOutput(&chat.Stdout, ", y\n")
+	w.awaitOutput(&chat.Stdout, "ask again.]\n\ny\n")
 	equal(t, len(w.tool.Calls()), 0)
 
 	w.Crash()
 	w.send(input, "still here\n/exit\n")
-	contains(t, chat.Output(), ", y, still here")
+	contains(t, chat.Output(), "\ny, still here")
 }
 
 func TestAskReadsWhatIsPiped(t *testing.T) {

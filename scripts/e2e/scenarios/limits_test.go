@@ -121,3 +121,23 @@ func TestALongThreadIsCompactedAndItsTranscriptStaysWhole(t *testing.T) {
 		})
 	}
 }
+
+func TestCompactionInTheMiddleOfATurnRepeatsNoStep(t *testing.T) {
+	w := start(t, options{answer: func(w http.ResponseWriter, _ *http.Request, c harness.ToolCall) {
+		fmt.Fprint(w, c.Arguments, strings.Repeat(" word", 200))
+	}, script: func(req modeltest.Request) modeltest.Reply {
+		var n int
+		_, _ = fmt.Sscanf(req.Last().Text, `{"n":%d}`, &n) // the request itself counts as 0
+		if n == 15 || len(req.Tools) == 0 {
+			return modeltest.Reply{Text: "all done"}
+		}
+		return modeltest.Reply{Calls: []modeltest.Call{{Name: harness.Look, Arguments: fmt.Sprintf(`{"n":%d}`, n+1)}}}
+	}})
+	w.Write("config.yaml", strings.ReplaceAll(harness.ModelsYAML(w.model, "anthropic"), "{api:", "{context_tokens: 4000, api:"))
+	for i, api := range modeltest.APIs() {
+		w.agent(api, fmt.Sprintf(`{model: "%s-fake:m", tools: ["*_look"]}`, api))
+		equal(t, w.Must("ask", "--agent", api, "--thread", api, "count"), "all done")
+		contains(t, w.Must("threads", "show", api), "[summarised for the model]")
+		equal(t, len(w.tool.Calls()), 15*(i+1))
+	}
+}

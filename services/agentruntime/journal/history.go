@@ -100,13 +100,27 @@ func (h *History) WithoutImages() (messages []*modelv1.Message, changed bool) {
 	return messages, changed
 }
 
-func (h *History) compact(turn *Turn, summary string) {
-	text := summaryOpening + summary
+// LastStep is the running turn's last output with its results, and their tokens.
+func (h *History) LastStep(turn *Turn) (messages []*modelv1.Message, tokens int) {
+	if turn.Steps > 0 && len(h.Messages)-h.request > 1 {
+		messages = h.Messages[len(h.Messages)-len(turn.Calls)-1:]
+	}
+	for _, m := range messages {
+		tokens += tokensOf(m)
+	}
+	return messages, tokens
+}
+
+func (h *History) compact(turn *Turn, compacted *threadv1.Compacted) {
+	text := summaryOpening + compacted.GetSummary()
 	if turn.Steps > 0 {
 		text += summaryMidTurn
 	}
+	step, _ := h.LastStep(turn)
 	*h = History{}
 	h.add(&modelv1.Message{Role: modelv1.Role_ROLE_USER, Text: text})
-	h.begin(turn)
+	if h.begin(turn); compacted.GetKeepsStep() {
+		h.add(step...)
+	}
 	h.kept = h.estimated
 }

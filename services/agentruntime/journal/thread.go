@@ -126,7 +126,7 @@ func (t *Thread) compact(turn *Turn, compacted *threadv1.Compacted) {
 	for _, open := range t.Turns {
 		t.requests[open.Request.GetId()] = struct{}{}
 	}
-	t.History.compact(turn, compacted.GetSummary())
+	t.History.compact(turn, compacted)
 }
 
 func (t *Thread) unfinished() (turns []uint64) {

@@ -941,7 +941,9 @@ type Compacted struct {
 	Usage   *v11.Usage             `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
 	// The turns that were unfinished. A reader that starts from the base cannot
 	// otherwise tell a repeated request from a new one.
-	Turns         []uint64 `protobuf:"varint,3,rep,packed,name=turns,proto3" json:"turns,omitempty"`
+	Turns []uint64 `protobuf:"varint,3,rep,packed,name=turns,proto3" json:"turns,omitempty"`
+	// The turn's last output and its results follow the request, as they were.
+	KeepsStep     bool `protobuf:"varint,4,opt,name=keeps_step,json=keepsStep,proto3" json:"keeps_step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -995,6 +997,13 @@ func (x *Compacted) GetTurns() []uint64 {
 		return x.Turns
 	}
 	return nil
+}
+
+func (x *Compacted) GetKeepsStep() bool {
+	if x != nil {
+		return x.KeepsStep
+	}
+	return false
 }
 
 type Ended struct {
@@ -1537,11 +1546,13 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x06stored\x18\x03 \x01(\tR\x06stored\"N\n" +
 	"\x06Parked\x12.\n" +
 	"\x05waits\x18\x01 \x03(\v2\x18.parley.registry.v1.WaitR\x05waits\x12\x14\n" +
-	"\x05asked\x18\x02 \x01(\x04R\x05asked\"i\n" +
+	"\x05asked\x18\x02 \x01(\x04R\x05asked\"\x88\x01\n" +
 	"\tCompacted\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12,\n" +
 	"\x05usage\x18\x02 \x01(\v2\x16.parley.model.v1.UsageR\x05usage\x12\x14\n" +
-	"\x05turns\x18\x03 \x03(\x04R\x05turns\"P\n" +
+	"\x05turns\x18\x03 \x03(\x04R\x05turns\x12\x1d\n" +
+	"\n" +
+	"keeps_step\x18\x04 \x01(\bR\tkeepsStep\"P\n" +
 	"\x05Ended\x123\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x19.parley.thread.v1.OutcomeR\aoutcome\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\v\n" +
