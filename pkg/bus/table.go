@@ -69,6 +69,15 @@ func (t *Table[T, M]) Get(ctx context.Context, key string) (Row[T], error) {
 	return t.Row(ctx, msg)
 }
 
+// Revision rises with every write to the table.
+func (t *Table[T, M]) Revision(ctx context.Context) (uint64, error) {
+	msg, err := t.conn.Last(ctx, TableStream(t.name), TableSubject(t.name, ">"))
+	if msg == nil {
+		return 0, err
+	}
+	return msg.Sequence, err
+}
+
 // Put writes value, or deletes the key if value is nil. It returns ErrConflict
 // unless the key is still at revision.
 func (t *Table[T, M]) Put(ctx context.Context, key string, value M, revision uint64) (uint64, error) {

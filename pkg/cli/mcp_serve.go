@@ -16,6 +16,7 @@ import (
 	"github.com/parley-agents/parley/pkg/configfile"
 	"github.com/parley-agents/parley/pkg/home"
 	"github.com/parley-agents/parley/pkg/mcpserve"
+	"github.com/parley-agents/parley/pkg/mcpstdio"
 	"github.com/parley-agents/parley/pkg/workspace"
 	"github.com/parley-agents/parley/pkg/workspace/toolbox"
 )
@@ -40,6 +41,7 @@ func mcpServeCommand() *cobra.Command {
 		if onTerminal(os.Stdin) {
 			note("This is a server for an MCP client to start, as in `claude mcp add parley -- parley mcp serve`. Ctrl-D ends it.")
 		}
+		mcpstdio.Widen(os.Stdout)
 		return server.Serve(cmd.Context(), os.Stdin, os.Stdout)
 	}
 	return cmd

@@ -18,7 +18,9 @@ const (
 	busyBytes = 32 << 20
 	headroom  = 40 << 20
 	every     = 250 * time.Millisecond
+	// Memory is handed back every calmAfter ticks, until NATS's caches have expired.
 	calmAfter = 12
+	calmUntil = 8 * calmAfter
 )
 
 // Run lasts as long as the process.
@@ -38,7 +40,7 @@ func Run() {
 		if calm++; float64(allocated-last) > busyBytes*every.Seconds() {
 			calm = 0
 			debug.SetGCPercent(int(max(100, 100*headroom/live)))
-		} else if calm == calmAfter {
+		} else if calm%calmAfter == 0 && calm <= calmUntil {
 			debug.SetGCPercent(100)
 			debug.FreeOSMemory()
 		}

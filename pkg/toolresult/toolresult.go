@@ -4,8 +4,6 @@ package toolresult
 import (
 	"fmt"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 )
 
@@ -18,7 +16,6 @@ func Errorf(format string, args ...any) *toolv1.Result {
 }
 
 func encode[T string | []byte](text T, end string) []byte {
-	b := make([]byte, 0, len(text)+len(text)/5+64)                                        // room for the escapes of ordinary text
-	b, _ = jsontext.AppendQuote(append(b, `{"content":[{"type":"text","text":`...), text) // bad UTF-8 is replaced
-	return append(b, end...)
+	b := make([]byte, 0, len(text)+len(text)/5+64) // room for the escapes of ordinary text
+	return append(appendQuoted(append(b, `{"content":[{"type":"text","text":`...), []byte(text)), end...)
 }

@@ -1,7 +1,10 @@
 package toolresult
 
 import (
+	"math/rand/v2"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 )
@@ -23,6 +26,22 @@ func TestRead(t *testing.T) {
 	} {
 		if text, images := Read(&toolv1.Result{Json: []byte(test.result)}); text != test.text || len(images) != test.images {
 			t.Errorf("%s: got %q and %d images", test.result, text, len(images))
+		}
+	}
+}
+
+func TestQuotingKeepsEveryCharacter(t *testing.T) {
+	random, alphabet := rand.New(rand.NewPCG(1, 2)), []rune("\x00\x01\b\t\n\r\x1f !\"#[\\]a\x7f\u0080¢Ü\u2028😀")
+	for range 20_000 {
+		text := make([]rune, random.IntN(40))
+		for i := range text {
+			if text[i] = alphabet[random.IntN(len(alphabet))]; random.IntN(2) == 0 {
+				text[i] = rune(random.IntN(0x100))
+			}
+		}
+		quoted := appendQuoted(nil, []byte(string(text)))
+		if got, err := jsontext.AppendUnquote(nil, quoted); err != nil || string(got) != string(text) {
+			t.Fatalf("%q became %s: %v", string(text), quoted, err)
 		}
 	}
 }

@@ -27,22 +27,46 @@ var (
 )
 
 func (s *Service) Scan(ctx context.Context, req *vaultv1.ScanRequest) (*vaultv1.ScanResponse, error) {
+	values, err := s.values(ctx)
+	if err != nil {
+		return nil, err
+	}
+	texts := readings(req.GetText())
+	return &vaultv1.ScanResponse{Found: slices.ContainsFunc(values, func(value []byte) bool { return appearsIn(texts, value) })}, nil
+}
+
+// opened is every secret's value, as of one revision of the table.
+type opened struct {
+	revision uint64
+	values   [][]byte
+}
+
+// values reads the table again only if it has changed.
+func (s *Service) values(ctx context.Context) ([][]byte, error) {
+	revision, err := s.store.secrets.Revision(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if last := s.opened.Load(); last != nil && last.revision == revision {
+		return last.values, nil
+	}
 	rows, err := s.store.list(ctx, "*")
-	if err != nil || len(rows) == 0 {
-		return &vaultv1.ScanResponse{}, err
+	if err != nil {
+		return nil, err
 	}
 	ring, err := s.store.keyring(ctx)
 	if err != nil {
 		return nil, err
 	}
-	texts := readings(req.GetText())
+	next := &opened{revision: revision}
 	for at, row := range rows {
 		// A damaged secret has no value that anyone could have read.
-		if value, err := ring.open(at, row); err == nil && appearsIn(texts, bytes.TrimSpace(value)) {
-			return &vaultv1.ScanResponse{Found: true}, nil
+		if value, err := ring.open(at, row); err == nil {
+			next.values = append(next.values, bytes.TrimSpace(value))
 		}
 	}
-	return &vaultv1.ScanResponse{}, nil
+	s.opened.Store(next)
+	return next.values, nil
 }
 
 func appearsIn(texts []string, value []byte) bool {

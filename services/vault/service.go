@@ -7,6 +7,7 @@ package vault
 import (
 	"context"
 	"os"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -23,6 +24,7 @@ type Service struct {
 	store *store
 	// missed holds the reads that found nothing and are already in the audit trail.
 	missed *lru.Cache[miss, struct{}]
+	opened atomic.Pointer[opened]
 }
 
 type miss struct{ service, name string }
