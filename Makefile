@@ -31,6 +31,7 @@ bench: scripts/e2e/node_modules
 lint: .bin/golangci-lint .bin/buf
 	go vet -tags $(TAGS) $(PACKAGES)
 	.bin/golangci-lint run $(PACKAGES)
+	cd scripts/e2e/yardstick/baselines && GOWORK=off go vet ./... && GOWORK=off $(CURDIR)/.bin/golangci-lint run ./...
 	.bin/buf lint
 	.bin/buf format --diff --exit-code
 

@@ -124,11 +124,12 @@ func (u *unanswered) join(ctx context.Context, req *threadv1.Request) error {
 		}
 		reply.apply(m)
 	}
-	if reply.isDue(time.Now(), u.has) {
+	switch {
+	case reply.isDue(time.Now(), u.has):
 		req.Id, req.Thread, req.Text = note.GetRequestId(), note.GetThread(), ""
-	} else if reply.req != nil {
+	case reply.req != nil:
 		u.set(ctx, reply.req, nil)
-	} else { // the thread is gone
+	default: // the thread is gone
 		u.write(ctx, joinKeys(req)[0], nil)
 	}
 	return nil
