@@ -56,8 +56,11 @@ func parseSince(text string) (time.Time, error) {
 func auditListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the newest records, oldest first", Args: exactly(0)}
 	filter, asJSON := auditFilterFlags(cmd), jsonFlag(cmd)
-	limit := cmd.Flags().Uint32P("limit", "n", 100, "how many records")
+	limit := cmd.Flags().Uint32P("limit", "n", 100, "how many records; with --json, 100000 unless set")
 	cmd.RunE = withStack(func(ctx context.Context, s *stack, _ []string) error {
+		if *asJSON && !cmd.Flags().Changed("limit") { // a script would not notice a short list
+			*limit = 100_000
+		}
 		if *limit == 0 {
 			return errors.New("--limit is at least 1; `parley audit export` prints every record")
 		}

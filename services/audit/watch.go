@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,7 +19,7 @@ type watcher struct {
 	ctx     context.Context
 	conn    *bus.Conn
 	atLeast time.Duration
-	heard   chan *nats.Msg
+	heard   chan struct{}
 	sub     *nats.Subscription
 	// again is set when the message last heard may not have been stored in time.
 	again bool
@@ -39,9 +40,13 @@ func (w *watcher) next() bool {
 		return false
 	}
 	// Without a subscription, the timer still fires.
-	w.heard = make(chan *nats.Msg, 1)
-	w.sub, _ = w.conn.NATS.ChanSubscribe(bus.AuditSubject(">"), w.heard)
-	_ = w.sub.AutoUnsubscribe(1)
+	heard := make(chan struct{})
+	hear := sync.OnceFunc(func() { close(heard) })
+	w.heard = heard
+	w.sub, _ = w.conn.NATS.Subscribe(bus.AuditSubject(">"), func(msg *nats.Msg) {
+		_ = msg.Sub.Unsubscribe() // AutoUnsubscribe races with the client's own reader
+		hear()
+	})
 	return true
 }
 

@@ -99,7 +99,8 @@ func TestA2ARunsARepeatedMessageOnce(t *testing.T) {
 		req, ids := saying(context, "once"), make([]a2a.TaskID, 8)
 		for i := range ids {
 			sends.Go(func() {
-				if result, err := p.SendMessage(t.Context(), req); err == nil {
+				own := *req // the client writes to a request
+				if result, err := p.SendMessage(t.Context(), &own); err == nil {
 					ids[i] = result.TaskInfo().TaskID
 				}
 			})
