@@ -15,6 +15,7 @@ import (
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	"github.com/parley-agents/parley/pkg/turn"
 )
 
 type turnRow struct {
@@ -89,7 +90,7 @@ func (r *turnRow) add(event *threadv1.Event) {
 		r.Usage.add(kind.Compacted.GetUsage())
 		r.Steps = append(r.Steps, stepRow{Kind: "summary", Text: kind.Compacted.GetSummary()})
 	case *threadv1.Event_Ended:
-		if r.State = strings.ToLower(strings.TrimPrefix(kind.Ended.GetOutcome().String(), "OUTCOME_")); r.State == "done" {
+		if r.State = turn.OutcomeName(kind.Ended.GetOutcome()); r.State == "done" {
 			r.Reply = kind.Ended.GetText()
 		} else {
 			r.Error = kind.Ended.GetText()

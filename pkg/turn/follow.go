@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	retryAfter = 200 * time.Millisecond
-	// A message that nobody has accepted after this long is refused.
-	acceptWithin = 3 * time.Second
+	// RetryAfter is the pause before a turn that was interrupted is followed again.
+	RetryAfter = 200 * time.Millisecond
+	// AcceptWithin is how long a request may go unanswered before it is refused.
+	AcceptWithin = 3 * time.Second
 )
 
 // ErrUnconfirmed means that nobody said that the message is stored. Most often
@@ -38,14 +39,13 @@ type Follower struct {
 	// OnLost is told when an accepted turn can no longer be heard.
 	OnLost func(error)
 
-	accepted *runtimev1.Accepted
-	lost     bool
-	seen     int
+	accepted, lost bool
+	seen           int
 }
 
 // Accepted reports whether the message is known to be on disk. From then on,
 // Request has the id and the thread of the turn that is followed.
-func (f *Follower) Accepted() bool { return f.accepted != nil }
+func (f *Follower) Accepted() bool { return f.accepted }
 
 // Run returns how the turn ended. Once the message is accepted, only ctx or a
 // refusal makes it give up.
@@ -53,10 +53,10 @@ func (f *Follower) Run(ctx context.Context) (*threadv1.Ended, error) {
 	if f.Request.Id == "" {
 		f.Request.Id = rand.Text()
 	}
-	for giveUp := time.Now().Add(acceptWithin); ; {
+	for giveUp := time.Now().Add(AcceptWithin); ; {
 		ended, err := f.listen(ctx)
 		f.Request.Again = true
-		if err == nil || ctx.Err() != nil || !interrupted(err) {
+		if err == nil || ctx.Err() != nil || !Interrupted(err) {
 			return ended, err
 		}
 		if !f.Accepted() && time.Now().After(giveUp) {
@@ -69,12 +69,13 @@ func (f *Follower) Run(ctx context.Context) (*threadv1.Ended, error) {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-time.After(retryAfter):
+		case <-time.After(RetryAfter):
 		}
 	}
 }
 
-func interrupted(err error) bool {
+// Interrupted reports whether a stream from the runtime broke off, and is worth opening again.
+func Interrupted(err error) bool {
 	code := status.Code(err)
 	return code == codes.Unavailable || code == codes.Canceled || errors.Is(err, io.EOF)
 }
@@ -93,7 +94,7 @@ func (f *Follower) listen(ctx context.Context) (*threadv1.Ended, error) {
 		}
 		if accepted := update.GetAccepted(); accepted != nil {
 			f.Request = proto.CloneOf(f.Request) // the call may still be reading it
-			f.accepted, f.lost, f.Request.Id, f.Request.Thread = accepted, false, accepted.GetRequestId(), accepted.GetThread()
+			f.accepted, f.lost, f.Request.Id, f.Request.Thread = true, false, accepted.GetRequestId(), accepted.GetThread()
 		}
 		if event := update.GetEvent(); event != nil {
 			if ended := event.GetEnded(); ended != nil {

@@ -11,6 +11,7 @@ import (
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	"github.com/parley-agents/parley/pkg/toolresult"
+	"github.com/parley-agents/parley/pkg/turn"
 )
 
 // end finishes the turn. Its open calls are stopped first, and each gets a result.
@@ -80,7 +81,7 @@ func messageTrail(req *threadv1.Request) auditlog.Record {
 
 func replyTrail(req *threadv1.Request, ended *threadv1.Ended) auditlog.Record {
 	r := conversationTrail("conversation.reply", req)
-	r.Outcome, r.Result = strings.ToLower(strings.TrimPrefix(ended.GetOutcome().String(), "OUTCOME_")), quoted(ended.GetText())
+	r.Outcome, r.Result = turn.OutcomeName(ended.GetOutcome()), quoted(ended.GetText())
 	return r
 }
 

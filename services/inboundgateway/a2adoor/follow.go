@@ -2,8 +2,6 @@ package a2adoor
 
 import (
 	"context"
-	"errors"
-	"io"
 	"iter"
 	"time"
 
@@ -15,13 +13,8 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	taskv1 "github.com/parley-agents/parley/pkg/gen/parley/task/v1"
+	"github.com/parley-agents/parley/pkg/turn"
 	"github.com/parley-agents/parley/services/inboundgateway/door"
-)
-
-const (
-	retryAfter = 200 * time.Millisecond
-	// A request that no runtime has answered after this long is refused.
-	answerWithin = 3 * time.Second
 )
 
 func (x *exchange) hold() (context.Context, context.CancelFunc) {
@@ -32,7 +25,7 @@ func (x *exchange) hold() (context.Context, context.CancelFunc) {
 // false. Once it has seen the task, it outlasts any restart of the runtime.
 func (h *handler) follow(ctx context.Context, req *taskv1.FollowRequest, see func(*taskv1.Task) bool) error {
 	var last *taskv1.Task
-	for giveUp := time.Now().Add(answerWithin); ; {
+	for giveUp := time.Now().Add(turn.AcceptWithin); ; {
 		err := h.listen(ctx, req, func(task *taskv1.Task) bool {
 			isNews := task.GetState() != last.GetState()
 			last = task
@@ -45,7 +38,7 @@ func (h *handler) follow(ctx context.Context, req *taskv1.FollowRequest, see fun
 			return context.Cause(ctx)
 		case last != nil && status.Code(err) == codes.NotFound:
 			return door.ErrWithdrawn
-		case !isPassing(err) || last == nil && time.Now().After(giveUp):
+		case !turn.Interrupted(err) || last == nil && time.Now().After(giveUp):
 			return err
 		case last != nil:
 			req = &taskv1.FollowRequest{
@@ -55,13 +48,9 @@ func (h *handler) follow(ctx context.Context, req *taskv1.FollowRequest, see fun
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(retryAfter):
+		case <-time.After(turn.RetryAfter):
 		}
 	}
-}
-
-func isPassing(err error) bool {
-	return status.Code(err) == codes.Unavailable || status.Code(err) == codes.Canceled || errors.Is(err, io.EOF)
 }
 
 func (h *handler) listen(ctx context.Context, req *taskv1.FollowRequest, see func(*taskv1.Task) bool) error {

@@ -15,7 +15,6 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
-	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/turn"
 	"github.com/parley-agents/parley/services/inboundgateway/door"
@@ -71,7 +70,7 @@ func (d *Door) ask(x *exchange, agent string) {
 	threadID := strings.TrimPrefix(follower.Request.GetThread(), prefix)
 	switch cause := context.Cause(ctx); {
 	case err == nil:
-		x.answer(reply{outcomeName(ended.GetOutcome()), ended.GetText(), threadID}.result())
+		x.answer(reply{turn.OutcomeName(ended.GetOutcome()), ended.GetText(), threadID}.result())
 	case errors.Is(cause, errComeBack):
 		x.answer(reply{"waiting", fmt.Sprintf(`%s Nothing is lost. To get the reply, call %s again with {"thread_id": %q} and no message.`,
 			state, x.call.Params.Name, threadID), threadID}.result())
@@ -82,8 +81,4 @@ func (d *Door) ask(x *exchange, agent string) {
 	default:
 		x.refuse(cmp.Or(cause, err))
 	}
-}
-
-func outcomeName(outcome threadv1.Outcome) string {
-	return strings.ToLower(strings.TrimPrefix(outcome.String(), "OUTCOME_"))
 }
