@@ -37,9 +37,11 @@ lint: .bin/golangci-lint .bin/buf
 
 generate: .bin/buf
 	.bin/buf generate --clean
+	.bin/templ generate -path services/dashboard
 
 check-generated: .bin/buf
 	out=$$(mktemp -d) && trap 'rm -rf $$out' EXIT && .bin/buf generate -o $$out && diff -r $$out/pkg/gen pkg/gen
+	.bin/templ generate -check -path services/dashboard
 
 # Each tool is pinned in a module of its own, outside go.work, so that its
 # dependencies never raise the product's.

@@ -12,6 +12,7 @@ import (
 	"github.com/parley-agents/parley/services/audit"
 	"github.com/parley-agents/parley/services/auth"
 	"github.com/parley-agents/parley/services/config"
+	"github.com/parley-agents/parley/services/dashboard"
 	"github.com/parley-agents/parley/services/inboundgateway"
 	"github.com/parley-agents/parley/services/mcphost"
 	"github.com/parley-agents/parley/services/toolregistry"
@@ -29,6 +30,7 @@ func main() {
 		service.Named(rpc.Outbound, a2aoutbound.New),
 		service.Named(rpc.Registry, toolregistry.New),
 		service.Named(rpc.Runtime, agentruntime.New),
+		service.Named(rpc.Dashboard, dashboard.New),
 		service.Named(rpc.Gateway, inboundgateway.New),
 	}))
 }

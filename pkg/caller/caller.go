@@ -9,8 +9,12 @@ import (
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 )
 
-// OwnerPrincipal is the principal of the local command line.
-const OwnerPrincipal = "user:owner"
+const (
+	// UserPrefix starts the principal of every person.
+	UserPrefix = "user:"
+	// OwnerPrincipal is the principal of the local command line.
+	OwnerPrincipal = UserPrefix + "owner"
+)
 
 // Owner returns the person who holds the owner token.
 func Owner() *callerv1.Caller {
@@ -41,6 +45,16 @@ func IsPerson(c *callerv1.Caller) bool {
 // IsAdmin reports whether an administrator is speaking.
 func IsAdmin(c *callerv1.Caller) bool {
 	return IsPerson(c) && c.GetRole() == callerv1.Role_ROLE_ADMIN
+}
+
+// IsMember reports whether a person who is no administrator is speaking.
+func IsMember(c *callerv1.Caller) bool {
+	return IsPerson(c) && c.GetRole() == callerv1.Role_ROLE_MEMBER
+}
+
+// MayUse reports whether the person who is speaking has the right to agent.
+func MayUse(c *callerv1.Caller, agent string) bool {
+	return IsAdmin(c) || IsMember(c) && agent != "" && Names(c, agent)
 }
 
 // IsOutside reports whether the request began at a public door.

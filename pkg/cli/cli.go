@@ -71,6 +71,8 @@ func rootCommand(services []service.Spec) *cobra.Command {
 		remoteCommand(),
 		vaultCommand(),
 		tokensCommand(),
+		clientsCommand(),
+		usersCommand(),
 		auditCommand(),
 	)
 	addCompletions(root)

@@ -12,6 +12,7 @@ type Agent struct {
 	ToolBudgetTokens int           `json:"tool_budget_tokens"`
 	Limits           Limits        `json:"limits"`
 	AdminTools       bool          `json:"admin_tools"`
+	AgentAutonomy    Autonomy      `json:"agent_autonomy"`
 	Security         Security      `json:"security"`
 	RemoteAgents     []RemoteAgent `json:"remote_agents"`
 	ExternalAccess   AgentAccess   `json:"external_access"`
@@ -83,6 +84,7 @@ func NewAgent(name string) *Agent {
 		ToolBudgetTokens: 40_000,
 		Limits:           Limits{Steps: 100, TurnMinutes: 60, RepeatedFailures: 3},
 		AdminTools:       name == DefaultAgent,
+		AgentAutonomy:    Autonomy{ExternalAccess: true, MagicLinks: true},
 		Security:         Security{Profile: Supervised},
 	}
 }

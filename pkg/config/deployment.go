@@ -5,13 +5,16 @@ type Deployment struct {
 	Listen    string `json:"listen"`
 	PublicURL string `json:"public_url"`
 	TLS       TLS    `json:"tls"`
-	// TrustedProxies holds the addresses and ranges whose X-Forwarded-Host is believed.
+	// TrustedProxies holds the addresses and ranges whose X-Forwarded headers are believed.
 	TrustedProxies []string       `json:"trusted_proxies"`
 	RemoteAgents   RemoteRules    `json:"remote_agents"`
 	Models         Models         `json:"models"`
 	ExternalAccess ExternalAccess `json:"external_access"`
 	Approvals      Approvals      `json:"approvals"`
 	Turns          Turns          `json:"turns"`
+	Dashboard      Dashboard      `json:"dashboard"`
+	AgentAutonomy  Autonomy       `json:"agent_autonomy"`
+	Retention      Retention      `json:"retention"`
 	// The egress lists govern every address that a model, a caller or a remote
 	// document supplies. The first two hold domains, and the last address ranges.
 	EgressAllow   []string `json:"egress_allow"`
@@ -57,8 +60,43 @@ type ExternalAccess struct {
 	Servers  []string `json:"servers"`
 	Security Security `json:"security"`
 	// HoldSeconds is how long a call is held before it is told to come back.
-	HoldSeconds float64   `json:"hold_seconds"`
-	RateLimit   RateLimit `json:"rate_limit"`
+	HoldSeconds float64     `json:"hold_seconds"`
+	RateLimit   RateLimit   `json:"rate_limit"`
+	OAuth       OAuthServer `json:"oauth"`
+	JWT         JWT         `json:"jwt"`
+}
+
+// OAuthServer sets up the deployment's own authorization server.
+type OAuthServer struct {
+	Enabled             bool    `json:"enabled"`
+	DynamicRegistration bool    `json:"dynamic_registration"`
+	AccessTokenMinutes  float64 `json:"access_token_minutes"`
+	RefreshTokenDays    float64 `json:"refresh_token_days"`
+}
+
+// JWT names an outside identity provider. With no Issuer there is none.
+type JWT struct {
+	Issuer  string `json:"issuer"`
+	JWKSURL string `json:"jwks_url"`
+	// Audience is what a token's aud must hold. Empty means this deployment's own addresses.
+	Audience string `json:"audience"`
+}
+
+// Dashboard can keep the pages off the public address.
+type Dashboard struct {
+	Listen string `json:"listen"`
+}
+
+// Autonomy says which of the tools that administer Parley an agent holds.
+type Autonomy struct {
+	ExternalAccess bool `json:"external_access"`
+	MagicLinks     bool `json:"magic_links"`
+}
+
+// Retention says how many days history is kept. 0 keeps everything.
+type Retention struct {
+	ThreadsDays float64 `json:"threads_days"`
+	AuditDays   float64 `json:"audit_days"`
 }
 
 // RateLimit bounds each principal at each gateway. 0 is no limit.
@@ -109,9 +147,11 @@ func DefaultDeployment() Deployment {
 		Listen: "127.0.0.1:7420",
 		ExternalAccess: ExternalAccess{
 			TokenTTLDays: 90, Security: Security{Profile: Supervised}, HoldSeconds: 50, RateLimit: RateLimit{PerMinute: 600, Concurrent: 32},
+			OAuth: OAuthServer{Enabled: true, DynamicRegistration: true, AccessTokenMinutes: 60, RefreshTokenDays: 30},
 		},
-		RemoteAgents: RemoteRules{Enabled: true, MaxMessageChars: 20_000, MaxReplyChars: 20_000, AllowInsecureHTTP: true},
-		Approvals:    Approvals{ExpireHours: 168},
-		Turns:        Turns{Concurrent: 256},
+		AgentAutonomy: Autonomy{ExternalAccess: true, MagicLinks: true},
+		RemoteAgents:  RemoteRules{Enabled: true, MaxMessageChars: 20_000, MaxReplyChars: 20_000, AllowInsecureHTTP: true},
+		Approvals:     Approvals{ExpireHours: 168},
+		Turns:         Turns{Concurrent: 256},
 	}
 }

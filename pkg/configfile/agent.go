@@ -32,7 +32,6 @@ func Agent(name string, data []byte) (*config.Agent, Problems) {
 	if err != nil {
 		return CautiousAgent(name), ProblemsOf(err)
 	}
-	d.ignore(doc.Root, "agent_autonomy")
 	remotes := d.remoteAgents(doc.Root)
 	decode(d, "", doc.Root, agent)
 	agent.RemoteAgents = remotes

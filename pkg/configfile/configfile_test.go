@@ -3,7 +3,6 @@ package configfile_test
 import (
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -93,11 +92,15 @@ func TestNothingMeansTheDefaults(t *testing.T) {
 	}
 }
 
-func TestKeysOfAbsentFeaturesAreNamedAndIgnored(t *testing.T) {
-	dep, problems := configfile.Deployment([]byte("listen: ':1'\nretention: {threads_days: 0}\nexternal_access: {mcp: {enabled: yes}, oauth: {enabled: true}}"))
-	want := []string{"f:2: this version of Parley does not use external_access.oauth, retention"}
-	if got := problems.Describe("f"); problems.Broken() || !slices.Equal(got, want) || !dep.ExternalAccess.MCP.Enabled {
-		t.Errorf("problems = %q, deployment = %+v", got, dep)
+func TestAnIdentityProviderNeedsBothAddressesOverHTTPS(t *testing.T) {
+	for text, want := range map[string]string{
+		"{issuer: 'https://id.example.com'}":                                         "needs both issuer and jwks_url",
+		"{issuer: 'https://id.example.com', jwks_url: 'http://id.example.com/jwks'}": "must start with https://",
+	} {
+		dep, problems := configfile.Deployment([]byte("external_access: {jwt: " + text + "}"))
+		if got := problems.Describe("f"); len(got) != 1 || !strings.Contains(got[0], want) || dep.ExternalAccess.JWT.Issuer != "" {
+			t.Errorf("%s: problems = %q, provider = %+v", text, got, dep.ExternalAccess.JWT)
+		}
 	}
 }
 

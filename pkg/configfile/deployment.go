@@ -37,7 +37,6 @@ func Deployment(data []byte) (config.Deployment, Problems) {
 	if err != nil {
 		return CautiousDeployment(), ProblemsOf(err)
 	}
-	d.ignore(doc.Root, "dashboard", "external_access.oauth", "external_access.jwt", "agent_autonomy", "retention")
 	decode(d, "", doc.Root, &dep)
 	d.checkDeployment(&dep)
 	if d.problems.Broken() {
@@ -52,6 +51,7 @@ func Deployment(data []byte) (config.Deployment, Problems) {
 func CautiousDeployment() config.Deployment {
 	dep := config.DefaultDeployment()
 	dep.Models.Default, dep.EgressAllow = offlineModel, []string{"invalid"}
+	dep.AgentAutonomy = config.Autonomy{}
 	return dep
 }
 
@@ -73,6 +73,9 @@ func salvage(broken config.Deployment, problems Problems) config.Deployment {
 func (d *decoder) checkDeployment(dep *config.Deployment) {
 	dep.PublicURL = strings.TrimRight(dep.PublicURL, "/")
 	d.check("listen", checkListen(dep.Listen))
+	d.check("dashboard.listen", optional(dep.Dashboard.Listen, checkListen(dep.Dashboard.Listen)))
+	d.check("retention.threads_days", between(dep.Retention.ThreadsDays, 0, maxDays))
+	d.check("retention.audit_days", between(dep.Retention.AuditDays, 0, maxDays))
 	d.check("public_url", optional(dep.PublicURL, checkPublicURL(dep.PublicURL)))
 	d.checkModels(dep.Models)
 	if (dep.TLS.Cert == "") != (dep.TLS.Key == "") {
@@ -96,6 +99,28 @@ func (d *decoder) checkDoors(doors config.ExternalAccess) {
 	d.check("external_access.hold_seconds", between(doors.HoldSeconds, 0.1, 24*60*60))
 	d.check("external_access.rate_limit.per_minute", between(doors.RateLimit.PerMinute, 0, maxTokens))
 	d.check("external_access.rate_limit.concurrent", between(doors.RateLimit.Concurrent, 0, maxTokens))
+	d.check("external_access.oauth.access_token_minutes", between(doors.OAuth.AccessTokenMinutes, 0.001, 24*60))
+	d.check("external_access.oauth.refresh_token_days", between(doors.OAuth.RefreshTokenDays, 0.00001, maxDays))
+	d.checkIdentityProvider(doors.JWT)
+}
+
+func (d *decoder) checkIdentityProvider(jwt config.JWT) {
+	if jwt == (config.JWT{}) {
+		return
+	}
+	if jwt.Issuer == "" || jwt.JWKSURL == "" {
+		d.check("external_access.jwt", errors.New("needs both issuer and jwks_url"))
+	}
+	d.check("external_access.jwt.issuer", optional(jwt.Issuer, checkProviderURL(jwt.Issuer)))
+	d.check("external_access.jwt.jwks_url", optional(jwt.JWKSURL, checkProviderURL(jwt.JWKSURL)))
+}
+
+func checkProviderURL(address string) error {
+	u, err := parseURL(address)
+	if err == nil && u.Scheme != "https" && !isLoopback(u.Hostname()) {
+		return errors.New("must start with https://, since whoever answers there decides who gets in; plain http is only for loopback")
+	}
+	return err
 }
 
 func checkPublicURL(address string) error {

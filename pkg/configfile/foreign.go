@@ -107,3 +107,11 @@ func (d *decoder) dropStrangers(path string, object *document.Node, keys []strin
 func excludesNothing(n *document.Node) bool {
 	return slices.Contains([]string{"disabledtools", "excludetools"}, plain(n.Key)) && !saysSomething(n)
 }
+
+// saysSomething reports whether a value holds more than nulls, falses and empty text.
+func saysSomething(n *document.Node) (says bool) {
+	if n != nil {
+		n.Walk(func(n *document.Node) { says = says || n.Text != "" && n.Text != "false" })
+	}
+	return says
+}

@@ -12,15 +12,16 @@ import (
 
 // The names of the services, as their certificates carry them.
 const (
-	Gateway  = "inbound-gateway"
-	Runtime  = "agent-runtime"
-	Registry = "tool-registry"
-	MCPHost  = "mcp-host"
-	Outbound = "a2a-outbound"
-	Auth     = "auth"
-	Vault    = "vault"
-	Audit    = "audit"
-	Config   = "config"
+	Gateway   = "inbound-gateway"
+	Runtime   = "agent-runtime"
+	Registry  = "tool-registry"
+	MCPHost   = "mcp-host"
+	Outbound  = "a2a-outbound"
+	Auth      = "auth"
+	Vault     = "vault"
+	Audit     = "audit"
+	Config    = "config"
+	Dashboard = "dashboard"
 )
 
 // assertion says which callers a service may claim to act for.
@@ -50,14 +51,23 @@ type grant struct {
 	methods []string
 }
 
-// forAdmins opens a service's methods to an administrator at the command line.
+// forAdmins opens a service's methods to an administrator at the command line
+// or the dashboard.
 func forAdmins(service string, methods ...string) grant {
-	return grant{from: []string{Gateway}, as: caller.IsAdmin, cli: service, methods: methods}
+	return grant{from: []string{Gateway, Dashboard}, as: caller.IsAdmin, cli: service, methods: methods}
 }
 
-func byMethod(grants ...grant) map[string][]grant {
+// forPeople opens methods to anyone who is signed in to the dashboard. The
+// service itself holds a member to their agents.
+func forPeople(methods ...string) grant {
+	return grant{from: []string{Dashboard}, as: signedIn, methods: methods}
+}
+
+func signedIn(c *callerv1.Caller) bool { return caller.IsAdmin(c) || caller.IsMember(c) }
+
+func byMethod(grants ...[]grant) map[string][]grant {
 	table := map[string][]grant{}
-	for _, g := range grants {
+	for _, g := range slices.Concat(grants...) {
 		for _, method := range g.methods {
 			table[method] = append(table[method], g)
 		}

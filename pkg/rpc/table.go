@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"github.com/parley-agents/parley/pkg/caller"
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
@@ -12,48 +13,53 @@ import (
 	taskv1 "github.com/parley-agents/parley/pkg/gen/parley/task/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+	webv1 "github.com/parley-agents/parley/pkg/gen/parley/web/v1"
 	workspacev1 "github.com/parley-agents/parley/pkg/gen/parley/workspace/v1"
 )
 
 // access says which service may call which method, and for whom. All else is refused.
-var access = byMethod(
-	grant{from: []string{Gateway}, as: nobody, methods: []string{
+var access = byMethod(peopleGrants(), oauthGrants(), shellGrants(), chatGrants(), agentsGrants(), trailGrants(), hostGrants(), []grant{
+	{from: []string{Gateway}, as: nobody, methods: []string{webv1.WebService_Serve_FullMethodName}},
+	{from: []string{Dashboard}, as: caller.IsAdmin, methods: []string{systemv1.SystemService_Status_FullMethodName}},
+	{from: []string{Dashboard}, as: nobody, methods: []string{systemv1.HealthService_Check_FullMethodName}},
+	{from: []string{Vault}, as: nobody, methods: []string{vaultv1.HolderService_Forget_FullMethodName}},
+	{from: []string{Gateway}, as: nobody, methods: []string{
 		systemv1.HealthService_Check_FullMethodName,
 		authv1.AuthService_Verify_FullMethodName,
 	}},
-	grant{from: []string{Gateway}, as: atADoor, cli: Runtime, methods: []string{
+	{from: []string{Gateway}, as: atADoor, cli: Runtime, methods: []string{
 		runtimev1.RuntimeService_Ask_FullMethodName,
 	}},
-	grant{from: []string{Gateway}, as: outsider, methods: []string{
+	{from: []string{Gateway}, as: outsider, methods: []string{
 		registryv1.RegistryService_ListRepublished_FullMethodName,
 		registryv1.RegistryService_Call_FullMethodName,
 		registryv1.RegistryService_Deliver_FullMethodName,
 	}},
-	grant{from: []string{Runtime}, as: anybody, methods: []string{
+	{from: []string{Runtime}, as: anybody, methods: []string{
 		registryv1.RegistryService_ListTools_FullMethodName,
 		registryv1.RegistryService_Call_FullMethodName,
 	}},
-	grant{from: []string{Runtime}, as: nobody, methods: []string{
+	{from: []string{Runtime}, as: nobody, methods: []string{
 		registryv1.RegistryService_CancelCall_FullMethodName,
 		registryv1.RegistryService_CompleteCall_FullMethodName,
 	}},
-	grant{from: []string{Runtime}, as: nobody, methods: []string{
+	{from: []string{Runtime}, as: nobody, methods: []string{
 		workspacev1.WorkspaceService_ReadInstructions_FullMethodName,
 		authv1.AuthService_Recheck_FullMethodName,
 	}},
 	// Only the gate reaches a tool.
-	grant{from: []string{Registry}, as: anybody, methods: []string{
+	{from: []string{Registry}, as: anybody, methods: []string{
 		toolv1.ToolProviderService_Call_FullMethodName,
 	}},
-	grant{from: []string{Registry}, as: nobody, methods: []string{
+	{from: []string{Registry}, as: nobody, methods: []string{
 		toolv1.ToolProviderService_ListTools_FullMethodName,
 		toolv1.ToolProviderService_Abandon_FullMethodName,
 		authv1.AuthService_Recheck_FullMethodName,
 	}},
-	grant{from: []string{Runtime, Registry, MCPHost}, as: nobody, methods: []string{
+	{from: []string{Runtime, Registry, MCPHost}, as: nobody, methods: []string{
 		vaultv1.VaultService_Read_FullMethodName,
 	}},
-	grant{from: []string{MCPHost, Audit}, as: nobody, methods: []string{
+	{from: []string{MCPHost, Audit}, as: nobody, methods: []string{
 		vaultv1.VaultService_ReadOwn_FullMethodName,
 		vaultv1.VaultService_WriteOwn_FullMethodName,
 	}},
@@ -114,16 +120,16 @@ var access = byMethod(
 		mcphostv1.HostService_FinishLogin_FullMethodName,
 		mcphostv1.HostService_Logout_FullMethodName,
 	),
-	grant{from: []string{Outbound}, as: nobody, methods: []string{
+	{from: []string{Outbound}, as: nobody, methods: []string{
 		vaultv1.VaultService_Read_FullMethodName,
 	}},
-	grant{from: []string{Outbound, Registry}, as: nobody, methods: []string{
+	{from: []string{Outbound, Registry}, as: nobody, methods: []string{
 		vaultv1.VaultService_Scan_FullMethodName,
 	}},
 	forAdmins(Outbound,
 		remotev1.RemoteService_Check_FullMethodName,
 	),
-	grant{from: []string{Gateway}, as: outsiderAtADoor, methods: []string{
+	{from: []string{Gateway}, as: outsiderAtADoor, methods: []string{
 		taskv1.TaskService_Follow_FullMethodName,
 		taskv1.TaskService_GetTask_FullMethodName,
 		taskv1.TaskService_ListTasks_FullMethodName,
@@ -133,8 +139,8 @@ var access = byMethod(
 		taskv1.TaskService_DeleteWebhook_FullMethodName,
 	}},
 	// Webhooks are stored encrypted.
-	grant{from: []string{Runtime}, as: nobody, methods: []string{
+	{from: []string{Runtime}, as: nobody, methods: []string{
 		vaultv1.VaultService_ReadOwn_FullMethodName,
 		vaultv1.VaultService_WriteOwn_FullMethodName,
 	}},
-)
+})

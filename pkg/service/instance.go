@@ -18,6 +18,7 @@ import (
 // instance is one service with the parts that every service has.
 type instance struct {
 	systemv1.UnimplementedHealthServiceServer
+	vaultv1.UnimplementedHolderServiceServer
 	name    string
 	deps    Deps
 	service Service
@@ -30,7 +31,13 @@ func newInstance(spec Spec, deps Deps, mask *secret.Mask) *instance {
 	deps.Secrets = secret.NewResolver(vaultv1.NewVaultServiceClient(deps.RPC.Conn(rpc.Vault)), mask)
 	in := &instance{name: spec.Name, deps: deps, service: spec.New(deps)}
 	systemv1.RegisterHealthServiceServer(deps.RPC, in)
+	vaultv1.RegisterHolderServiceServer(deps.RPC, in)
 	return in
+}
+
+func (in *instance) Forget(_ context.Context, req *vaultv1.ForgetRequest) (*vaultv1.ForgetResponse, error) {
+	in.deps.Secrets.Forget(req.GetName())
+	return &vaultv1.ForgetResponse{}, nil
 }
 
 // Check answers once the service is ready, which the guard sees to.

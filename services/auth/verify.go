@@ -44,6 +44,9 @@ func (s *Service) Recheck(ctx context.Context, req *authv1.RecheckRequest) (*aut
 	if principal == caller.OwnerPrincipal || strings.HasPrefix(principal, caller.Schedule("").GetPrincipal()) {
 		return &authv1.RecheckResponse{}, nil
 	}
+	if id, isPerson := strings.CutPrefix(principal, caller.UserPrefix); isPerson {
+		return &authv1.RecheckResponse{}, s.people.Recheck(ctx, id)
+	}
 	id, isToken := strings.CutPrefix(principal, tokenPrincipal)
 	if !isToken {
 		return nil, status.Errorf(codes.Unauthenticated, "%.80q is no principal that Parley knows", principal)

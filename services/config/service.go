@@ -9,6 +9,7 @@ import (
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/config"
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/service"
 )
 
@@ -39,6 +40,7 @@ func New(deps service.Deps) *Service {
 		trusted: map[string]string{}, current: config.Default(), stale: true,
 	}
 	configv1.RegisterConfigServiceServer(deps.RPC, s)
+	toolv1.RegisterToolProviderServiceServer(deps.RPC, newTools(s))
 	return s
 }
 

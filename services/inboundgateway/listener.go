@@ -42,15 +42,11 @@ func (l *listeners) close() {
 }
 
 func listen(ctx context.Context, deps service.Deps, b binding) (*listeners, error) {
-	address, err := deps.Secrets.Expand(ctx, b.address)
-	if err != nil {
-		return nil, err
-	}
 	secure, err := loadTLS(ctx, deps, b.tls)
 	if err != nil {
 		return nil, err
 	}
-	public, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	public, err := bindTCP(ctx, deps, b.address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with `listen` in config.yaml", err)
 	}
@@ -63,6 +59,14 @@ func listen(ctx context.Context, deps service.Deps, b binding) (*listeners, erro
 		return nil, errors.Join(err, public.Close())
 	}
 	return &listeners{all: []net.Listener{tls.NewListener(public, secure), control}, url: localURL("https", public), controlURL: localURL("http", control)}, nil
+}
+
+func bindTCP(ctx context.Context, deps service.Deps, configured string) (net.Listener, error) {
+	address, err := deps.Secrets.Expand(ctx, configured)
+	if err != nil {
+		return nil, err
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", address)
 }
 
 func localURL(scheme string, listener net.Listener) string {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	systemv1 "github.com/parley-agents/parley/pkg/gen/parley/system/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/services/inboundgateway/a2adoor"
@@ -30,13 +30,16 @@ type Service struct {
 	site   *door.Site
 	system *system
 	mcp    *mcpdoor.Door
-	server *http.Server
+	pages  *pages
+	// private serves dashboard.listen.
+	server, private *http.Server
 }
 
 // New builds the gateway.
 func New(deps service.Deps) *Service {
 	site, tokens := &door.Site{Config: deps.Config}, door.NewTokens(deps)
-	system := &system{deps: deps, site: site, started: time.Now()}
+	pages := newPages(deps, site)
+	system := &system{deps: deps, site: site, pages: pages, started: time.Now()}
 	control, porch := newControl(deps.RPC, tokens, system), door.NewPorch(deps, site, tokens)
 
 	routes := http.NewServeMux()
@@ -44,24 +47,30 @@ func New(deps service.Deps) *Service {
 	a2adoor.Mount(routes, deps, porch)
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", system.serveReady)
-	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "Parley is running.") })
+	pages.mount(routes)
+	systemv1.RegisterSystemServiceServer(deps.RPC, system)
 
 	paced := door.Paced(routes)
+	server := newServer(deps, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
+			control.ServeHTTP(w, r)
+		} else {
+			paced.ServeHTTP(w, r)
+		}
+	}))
+	return &Service{deps: deps, site: site, system: system, mcp: mcp, pages: pages, server: server, private: newServer(deps, door.Paced(pages))}
+}
+
+func newServer(deps service.Deps, handler http.Handler) *http.Server {
 	server := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
-				control.ServeHTTP(w, r)
-			} else {
-				paced.ServeHTTP(w, r)
-			}
-		}),
-		Protocols: new(http.Protocols), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: handler, Protocols: new(http.Protocols),
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: deps.Log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetHTTP2(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
-	return &Service{deps: deps, site: site, system: system, mcp: mcp, server: server}
+	return server
 }
 
 // Run listens where the configuration says, and moves when that changes.
@@ -76,6 +85,10 @@ func (s *Service) Run(ctx context.Context) error {
 	bound := bindingOf(cfg)
 	open, err := listen(ctx, s.deps, bound)
 	if err != nil {
+		return err
+	}
+	if err := s.pages.bind(ctx, cfg.Deployment.Dashboard.Listen, s.private, &work); err != nil {
+		open.close()
 		return err
 	}
 	s.serve(ctx, open, &work)
@@ -99,6 +112,7 @@ func (s *Service) Run(ctx context.Context) error {
 				s.serve(ctx, open, &work)
 			}
 		}
+		problem = errors.Join(problem, s.pages.bind(ctx, cfg.Deployment.Dashboard.Listen, s.private, &work))
 		s.system.listenProblem.Store(&problem)
 	}
 }
@@ -107,11 +121,7 @@ func (s *Service) serve(ctx context.Context, open *listeners, work *sync.WaitGro
 	s.site.Bind(open.url)
 	s.deps.RPC.Ready()
 	for _, listener := range open.all {
-		work.Go(func() {
-			if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
-				s.deps.Log.Error("stopped listening", "address", listener.Addr(), "error", err)
-			}
-		})
+		work.Go(func() { accept(s.server, listener, s.deps) })
 	}
 	work.Go(func() {
 		if s.deps.Bus.Persist(ctx, "reach every service", func() error { return s.system.ready(ctx) }) == nil {
@@ -124,8 +134,10 @@ func (s *Service) serve(ctx context.Context, open *listeners, work *sync.WaitGro
 func (s *Service) drain() {
 	ctx, cancel := context.WithTimeout(context.Background(), drainFor)
 	defer cancel()
-	if err := s.server.Shutdown(ctx); err != nil {
-		s.deps.Log.Info("closing open calls; their turns go on", "reason", rpc.Message(err))
-		_ = s.server.Close()
+	for _, server := range []*http.Server{s.server, s.private} {
+		if err := server.Shutdown(ctx); err != nil {
+			s.deps.Log.Info("closing open calls; their turns go on", "reason", rpc.Message(err))
+			_ = server.Close()
+		}
 	}
 }

@@ -24,10 +24,16 @@ const checkWithin = 2 * time.Second
 
 // system reports on the whole deployment.
 type system struct {
+	systemv1.UnimplementedSystemServiceServer
 	deps          service.Deps
+	pages         *pages
 	site          *door.Site
 	started       time.Time
 	listenProblem atomic.Pointer[error]
+}
+
+func (s *system) Status(ctx context.Context, req *systemv1.StatusRequest) (*systemv1.StatusResponse, error) {
+	return s.status(ctx, req.GetCaller()), nil
 }
 
 func (s *system) status(ctx context.Context, who *callerv1.Caller) *systemv1.StatusResponse {
@@ -35,7 +41,8 @@ func (s *system) status(ctx context.Context, who *callerv1.Caller) *systemv1.Sta
 	defer cancel()
 	synced, err := configv1.NewConfigServiceClient(s.deps.RPC.Conn(rpc.Config)).Sync(syncCtx, &configv1.SyncRequest{Caller: who})
 	report := &systemv1.StatusResponse{Started: timestamppb.New(s.started), Services: s.check(ctx, s.deps.Services, synced.GetRevision())}
-	report.PublicUrl, report.Problems = s.site.PublicURL(), slices.Clone(s.deps.Config.Current().Problems)
+	report.PublicUrl, report.DashboardUrl = s.site.PublicURL(), s.pages.url()
+	report.Problems = slices.Clone(s.deps.Config.Current().Problems)
 	if err != nil {
 		report.Problems = append(report.Problems, "changes to the configuration files may not be in force: "+rpc.Message(err))
 	}
@@ -67,12 +74,12 @@ func (s *system) check(ctx context.Context, names []string, revision uint64) []*
 	return statuses
 }
 
-// ready reports whether calls can be served, which they can without config.
+// ready reports whether calls can be served, which they can without config and the dashboard.
 func (s *system) ready(ctx context.Context) error {
 	if !s.deps.Bus.NATS.IsConnected() {
 		return errors.New("NATS is not ready")
 	}
-	needed := slices.DeleteFunc(slices.Clone(s.deps.Services), func(name string) bool { return name == rpc.Config })
+	needed := slices.DeleteFunc(slices.Clone(s.deps.Services), func(name string) bool { return name == rpc.Config || name == rpc.Dashboard })
 	for _, status := range s.check(ctx, needed, 0) {
 		if status.GetError() != "" {
 			return fmt.Errorf("%s is not ready", status.GetName())

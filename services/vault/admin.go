@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/parley-agents/parley/pkg/auditlog"
-	"github.com/parley-agents/parley/pkg/bus"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 )
 
@@ -46,7 +45,7 @@ func (s *Service) Set(ctx context.Context, req *vaultv1.SetRequest) (*vaultv1.Se
 	if err := s.deps.Audit.Write(ctx, auditlog.By(req.GetCaller(), "vault.set", req.GetName())); err != nil {
 		return nil, err
 	}
-	defer s.announce(req.GetName())
+	defer s.announce(ctx, req.GetName())
 	_, err := s.store.put(ctx, address{shared, req.GetName()}, req.GetValue(), func(uint64) error { return nil })
 	return &vaultv1.SetResponse{}, err
 }
@@ -66,17 +65,8 @@ func (s *Service) Remove(ctx context.Context, req *vaultv1.RemoveRequest) (*vaul
 	if err := s.deps.Audit.Write(ctx, auditlog.By(req.GetCaller(), "vault.remove", at.name)); err != nil {
 		return nil, err
 	}
-	defer s.announce(at.name)
+	defer s.announce(ctx, at.name)
 	return &vaultv1.RemoveResponse{}, s.store.remove(ctx, at)
-}
-
-// announce also follows a write that failed, since that may have been stored.
-// The flush puts the event ahead of whatever the caller does next.
-func (s *Service) announce(name string) {
-	s.deps.Bus.Announce(bus.VaultChanged, &vaultv1.Changed{Name: name})
-	if err := s.deps.Bus.NATS.Flush(); err != nil {
-		s.deps.Log.Warn("services may use a secret's old value for a while", "name", name, "error", err)
-	}
 }
 
 func (s *Service) List(ctx context.Context, _ *vaultv1.ListRequest) (*vaultv1.ListResponse, error) {

@@ -71,7 +71,7 @@ func Start(t testing.TB, dir home.Dir, cfg *config.Config, specs ...service.Spec
 }
 
 func withStandIns(specs []service.Spec) (all []service.Spec) {
-	for _, name := range []string{rpc.Config, rpc.Audit, rpc.Vault, rpc.Auth, rpc.MCPHost, rpc.Outbound, rpc.Registry, rpc.Runtime, rpc.Gateway} {
+	for _, name := range []string{rpc.Config, rpc.Audit, rpc.Vault, rpc.Auth, rpc.MCPHost, rpc.Outbound, rpc.Registry, rpc.Runtime, rpc.Dashboard, rpc.Gateway} {
 		if !slices.Contains(service.Names(specs), name) {
 			all = append(all, service.Named(name, func(d service.Deps) Idle { return Idle{d} }))
 		}

@@ -12,6 +12,9 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 )
 
+// ForeignHost is the answer to a request for a name that is not ours.
+const ForeignHost = "This Host is neither public_url nor in external_access.allowed_hosts."
+
 // Site knows the addresses under which this deployment may be called.
 type Site struct {
 	Config *config.Live
@@ -29,8 +32,8 @@ func (s *Site) PublicURL() string {
 // check refuses a Host or an Origin that is not ours, so that no web page
 // reaches a door by pointing its own name at this machine.
 func (s *Site) check(r *http.Request) *Refusal {
-	if !s.owns("//"+s.host(r), true) {
-		return &Refusal{Status: http.StatusForbidden, Text: "This Host is neither public_url nor in external_access.allowed_hosts."}
+	if _, ours := s.Host(r); !ours {
+		return &Refusal{Status: http.StatusForbidden, Text: ForeignHost}
 	}
 	if origin := r.Header.Get("Origin"); origin != "" && !s.owns(origin, isLoopback(hostOf(s.PublicURL()))) {
 		return &Refusal{Status: http.StatusForbidden, Text: "This Origin is neither public_url nor in external_access.allowed_hosts."}
@@ -38,19 +41,46 @@ func (s *Site) check(r *http.Request) *Refusal {
 	return nil
 }
 
-// host is the name that the caller used, which a trusted proxy may have replaced.
-func (s *Site) host(r *http.Request) string {
-	forwarded := r.Header.Get("X-Forwarded-Host")
-	if forwarded == "" {
-		return r.Host
+// Host is the name that the caller used, which a trusted proxy may have
+// replaced, and whether it is one of this deployment's.
+func (s *Site) Host(r *http.Request) (host string, ours bool) {
+	host = cmp.Or(s.Forwarded(r, "X-Forwarded-Host"), r.Host)
+	return host, s.owns("//"+host, true)
+}
+
+// Forwarded is what a trusted proxy added to header, if one did.
+func (s *Site) Forwarded(r *http.Request, header string) string {
+	values := r.Header[header]
+	if len(values) == 0 || !s.trusts(peerOf(r)) {
+		return ""
 	}
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	for _, proxy := range s.Config.Current().Deployment.TrustedProxies {
-		if within, err := netip.ParsePrefix(proxy); err == nil && within.Contains(peer.Addr().Unmap()) || proxy == peer.Addr().Unmap().String() {
-			return strings.TrimSpace(forwarded[strings.LastIndexByte(forwarded, ',')+1:])
+	last := values[len(values)-1]
+	return strings.TrimSpace(last[strings.LastIndexByte(last, ',')+1:])
+}
+
+// ClientIP is the nearest address on the request's way that is no trusted proxy's.
+func (s *Site) ClientIP(r *http.Request) netip.Addr {
+	client := peerOf(r)
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header["X-Forwarded-For"], ","), ",")) {
+		before, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil || !s.trusts(client) {
+			break
 		}
+		client = before.Unmap().WithZone("")
 	}
-	return r.Host
+	return client
+}
+
+func (s *Site) trusts(peer netip.Addr) bool {
+	return slices.ContainsFunc(s.Config.Current().Deployment.TrustedProxies, func(proxy string) bool {
+		within, err := netip.ParsePrefix(proxy)
+		return err == nil && within.Contains(peer) || proxy == peer.String()
+	})
+}
+
+func peerOf(r *http.Request) netip.Addr {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return peer.Addr().Unmap()
 }
 
 func (s *Site) owns(address string, loopbackToo bool) bool {

@@ -79,6 +79,7 @@ const (
 	// Everyone but a person who speaks for themselves.
 	Role_ROLE_UNSPECIFIED Role = 0
 	Role_ROLE_ADMIN       Role = 1
+	Role_ROLE_MEMBER      Role = 2
 )
 
 // Enum value maps for Role.
@@ -86,10 +87,12 @@ var (
 	Role_name = map[int32]string{
 		0: "ROLE_UNSPECIFIED",
 		1: "ROLE_ADMIN",
+		2: "ROLE_MEMBER",
 	}
 	Role_value = map[string]int32{
 		"ROLE_UNSPECIFIED": 0,
 		"ROLE_ADMIN":       1,
+		"ROLE_MEMBER":      2,
 	}
 )
 
@@ -125,15 +128,15 @@ func (Role) EnumDescriptor() ([]byte, []int) {
 type Caller struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  Kind                   `protobuf:"varint,1,opt,name=kind,proto3,enum=parley.caller.v1.Kind" json:"kind,omitempty"`
-	// The stable identity that owns threads and rules: "user:owner",
-	// "token:<id>" or "schedule:<agent>".
+	// The stable identity that owns threads and rules: "user:owner", "user:<id>",
+	// "token:<id>", "schedule:<agent>", an OAuth grant, or an issuer's subject.
 	Principal string `protobuf:"bytes,2,opt,name=principal,proto3" json:"principal,omitempty"`
 	// A name for display. Two principals may share one.
 	Label string `protobuf:"bytes,3,opt,name=label,proto3" json:"label,omitempty"`
 	Role  Role   `protobuf:"varint,4,opt,name=role,proto3,enum=parley.caller.v1.Role" json:"role,omitempty"`
-	// The door that the request came through: "cli" or "mcp".
+	// The door that the request came through: "cli", "dashboard", "mcp" or "a2a".
 	Door string `protobuf:"bytes,5,opt,name=door,proto3" json:"door,omitempty"`
-	// What an outside credential names.
+	// What an outside credential names, or a member's agents.
 	Reach *Reach `protobuf:"bytes,6,opt,name=reach,proto3" json:"reach,omitempty"`
 	// The agents that handed the work on, the first one first.
 	Via           []string `protobuf:"bytes,7,rep,name=via,proto3" json:"via,omitempty"`
@@ -303,11 +306,12 @@ const file_parley_caller_v1_caller_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_PERSON\x10\x01\x12\x10\n" +
 	"\fKIND_OUTSIDE\x10\x02\x12\x11\n" +
-	"\rKIND_SCHEDULE\x10\x03*,\n" +
+	"\rKIND_SCHEDULE\x10\x03*=\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
-	"ROLE_ADMIN\x10\x01B\xc8\x01\n" +
+	"ROLE_ADMIN\x10\x01\x12\x0f\n" +
+	"\vROLE_MEMBER\x10\x02B\xc8\x01\n" +
 	"\x14com.parley.caller.v1B\vCallerProtoP\x01ZAgithub.com/parley-agents/parley/pkg/gen/parley/caller/v1;callerv1\xa2\x02\x03PCX\xaa\x02\x10Parley.Caller.V1\xca\x02\x10Parley\\Caller\\V1\xe2\x02\x1cParley\\Caller\\V1\\GPBMetadata\xea\x02\x12Parley::Caller::V1b\x06proto3"
 
 var (

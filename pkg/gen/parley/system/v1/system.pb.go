@@ -155,6 +155,7 @@ type StatusResponse struct {
 	Services  []*ServiceStatus       `protobuf:"bytes,3,rep,name=services,proto3" json:"services,omitempty"`
 	// What is wrong with the configuration files, each with file and line.
 	Problems      []string `protobuf:"bytes,4,rep,name=problems,proto3" json:"problems,omitempty"`
+	DashboardUrl  string   `protobuf:"bytes,5,opt,name=dashboard_url,json=dashboardUrl,proto3" json:"dashboard_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +216,13 @@ func (x *StatusResponse) GetProblems() []string {
 		return x.Problems
 	}
 	return nil
+}
+
+func (x *StatusResponse) GetDashboardUrl() string {
+	if x != nil {
+		return x.DashboardUrl
+	}
+	return ""
 }
 
 type ServiceStatus struct {
@@ -332,13 +340,14 @@ const file_parley_system_v1_system_proto_rawDesc = "" +
 	"\x0fconfig_revision\x18\x01 \x01(\x04R\x0econfigRevision\"\x0f\n" +
 	"\rCheckResponse\"A\n" +
 	"\rStatusRequest\x120\n" +
-	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"\xbe\x01\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"\xe3\x01\n" +
 	"\x0eStatusResponse\x12\x1d\n" +
 	"\n" +
 	"public_url\x18\x01 \x01(\tR\tpublicUrl\x124\n" +
 	"\astarted\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12;\n" +
 	"\bservices\x18\x03 \x03(\v2\x1f.parley.system.v1.ServiceStatusR\bservices\x12\x1a\n" +
-	"\bproblems\x18\x04 \x03(\tR\bproblems\"9\n" +
+	"\bproblems\x18\x04 \x03(\tR\bproblems\x12#\n" +
+	"\rdashboard_url\x18\x05 \x01(\tR\fdashboardUrl\"9\n" +
 	"\rServiceStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\">\n" +

@@ -491,7 +491,12 @@ type Event struct {
 	//	*Event_Compacted
 	//	*Event_Ended
 	//	*Event_Delivered
-	Kind          isEvent_Kind `protobuf_oneof:"kind"`
+	Kind isEvent_Kind `protobuf_oneof:"kind"`
+	// When the model was asked, or the call was last sent to the gate. Only an
+	// output, a result and a compaction have it.
+	Began *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=began,proto3" json:"began,omitempty"`
+	// When the event happened.
+	At            *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=at,proto3" json:"at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,6 +597,20 @@ func (x *Event) GetDelivered() *Delivered {
 		if x, ok := x.Kind.(*Event_Delivered); ok {
 			return x.Delivered
 		}
+	}
+	return nil
+}
+
+func (x *Event) GetBegan() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Began
+	}
+	return nil
+}
+
+func (x *Event) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
 	}
 	return nil
 }
@@ -1518,7 +1537,7 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x04seen\x18\x03 \x01(\x04R\x04seen\x12\x12\n" +
 	"\x04base\x18\x04 \x01(\x04R\x04base\x121\n" +
 	"\x06active\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x06active\x12/\n" +
-	"\x06events\x18\x06 \x03(\v2\x17.parley.thread.v1.EventR\x06events\"\x91\x03\n" +
+	"\x06events\x18\x06 \x03(\v2\x17.parley.thread.v1.EventR\x06events\"\xef\x03\n" +
 	"\x05Event\x125\n" +
 	"\astarted\x18\x01 \x01(\v2\x19.parley.thread.v1.StartedH\x00R\astarted\x122\n" +
 	"\x06output\x18\x02 \x01(\v2\x18.parley.thread.v1.OutputH\x00R\x06output\x126\n" +
@@ -1526,7 +1545,9 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x06parked\x18\x04 \x01(\v2\x18.parley.thread.v1.ParkedH\x00R\x06parked\x12;\n" +
 	"\tcompacted\x18\x05 \x01(\v2\x1b.parley.thread.v1.CompactedH\x00R\tcompacted\x12/\n" +
 	"\x05ended\x18\x06 \x01(\v2\x17.parley.thread.v1.EndedH\x00R\x05ended\x12;\n" +
-	"\tdelivered\x18\a \x01(\v2\x1b.parley.thread.v1.DeliveredH\x00R\tdeliveredB\x06\n" +
+	"\tdelivered\x18\a \x01(\v2\x1b.parley.thread.v1.DeliveredH\x00R\tdelivered\x120\n" +
+	"\x05began\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x05began\x12*\n" +
+	"\x02at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x02atB\x06\n" +
 	"\x04kind\"\x1f\n" +
 	"\aStarted\x12\x14\n" +
 	"\x05setup\x18\x01 \x01(\tR\x05setup\"\xa3\x01\n" +
@@ -1629,12 +1650,12 @@ var file_parley_thread_v1_thread_proto_goTypes = []any{
 	(*v1.Caller)(nil),             // 20: parley.caller.v1.Caller
 	(*v11.Image)(nil),             // 21: parley.model.v1.Image
 	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
-	(*v11.Tool)(nil),              // 23: parley.model.v1.Tool
-	(*v11.Message)(nil),           // 24: parley.model.v1.Message
-	(*v11.Usage)(nil),             // 25: parley.model.v1.Usage
-	(*v12.Wait)(nil),              // 26: parley.registry.v1.Wait
-	(*v13.Progress)(nil),          // 27: parley.tool.v1.Progress
-	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*v11.Tool)(nil),              // 24: parley.model.v1.Tool
+	(*v11.Message)(nil),           // 25: parley.model.v1.Message
+	(*v11.Usage)(nil),             // 26: parley.model.v1.Usage
+	(*v12.Wait)(nil),              // 27: parley.registry.v1.Wait
+	(*v13.Progress)(nil),          // 28: parley.tool.v1.Progress
 }
 var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	2,  // 0: parley.thread.v1.Input.request:type_name -> parley.thread.v1.Request
@@ -1651,23 +1672,25 @@ var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	12, // 11: parley.thread.v1.Event.compacted:type_name -> parley.thread.v1.Compacted
 	13, // 12: parley.thread.v1.Event.ended:type_name -> parley.thread.v1.Ended
 	14, // 13: parley.thread.v1.Event.delivered:type_name -> parley.thread.v1.Delivered
-	23, // 14: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
-	24, // 15: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
-	25, // 16: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
-	24, // 17: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
-	26, // 18: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
-	25, // 19: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
-	0,  // 20: parley.thread.v1.Ended.outcome:type_name -> parley.thread.v1.Outcome
-	27, // 21: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
-	16, // 22: parley.thread.v1.Live.finished:type_name -> parley.thread.v1.Finished
-	26, // 23: parley.thread.v1.Live.wait:type_name -> parley.registry.v1.Wait
-	3,  // 24: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
-	28, // 25: parley.thread.v1.Unanswered.until:type_name -> google.protobuf.Timestamp
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	23, // 14: parley.thread.v1.Event.began:type_name -> google.protobuf.Timestamp
+	23, // 15: parley.thread.v1.Event.at:type_name -> google.protobuf.Timestamp
+	24, // 16: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
+	25, // 17: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
+	26, // 18: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
+	25, // 19: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
+	27, // 20: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
+	26, // 21: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
+	0,  // 22: parley.thread.v1.Ended.outcome:type_name -> parley.thread.v1.Outcome
+	28, // 23: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
+	16, // 24: parley.thread.v1.Live.finished:type_name -> parley.thread.v1.Finished
+	27, // 25: parley.thread.v1.Live.wait:type_name -> parley.registry.v1.Wait
+	3,  // 26: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
+	23, // 27: parley.thread.v1.Unanswered.until:type_name -> google.protobuf.Timestamp
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_parley_thread_v1_thread_proto_init() }

@@ -451,6 +451,86 @@ func (x *RotateResponse) GetSecrets() uint32 {
 	return 0
 }
 
+type ForgetRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetRequest) Reset() {
+	*x = ForgetRequest{}
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetRequest) ProtoMessage() {}
+
+func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
+func (*ForgetRequest) Descriptor() ([]byte, []int) {
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ForgetRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type ForgetResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetResponse) Reset() {
+	*x = ForgetResponse{}
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetResponse) ProtoMessage() {}
+
+func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
+func (*ForgetResponse) Descriptor() ([]byte, []int) {
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{10}
+}
+
 type ReadRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -460,7 +540,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[9]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +552,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[9]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +565,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{9}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReadRequest) GetName() string {
@@ -504,7 +584,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[10]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +596,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[10]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +609,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{10}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReadResponse) GetValue() []byte {
@@ -548,7 +628,7 @@ type ReadOwnRequest struct {
 
 func (x *ReadOwnRequest) Reset() {
 	*x = ReadOwnRequest{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[11]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +640,7 @@ func (x *ReadOwnRequest) String() string {
 func (*ReadOwnRequest) ProtoMessage() {}
 
 func (x *ReadOwnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[11]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +653,7 @@ func (x *ReadOwnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOwnRequest.ProtoReflect.Descriptor instead.
 func (*ReadOwnRequest) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{11}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReadOwnRequest) GetName() string {
@@ -594,7 +674,7 @@ type ReadOwnResponse struct {
 
 func (x *ReadOwnResponse) Reset() {
 	*x = ReadOwnResponse{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[12]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -606,7 +686,7 @@ func (x *ReadOwnResponse) String() string {
 func (*ReadOwnResponse) ProtoMessage() {}
 
 func (x *ReadOwnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[12]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -619,7 +699,7 @@ func (x *ReadOwnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOwnResponse.ProtoReflect.Descriptor instead.
 func (*ReadOwnResponse) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{12}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReadOwnResponse) GetValue() []byte {
@@ -647,7 +727,7 @@ type WriteOwnRequest struct {
 
 func (x *WriteOwnRequest) Reset() {
 	*x = WriteOwnRequest{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[13]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +739,7 @@ func (x *WriteOwnRequest) String() string {
 func (*WriteOwnRequest) ProtoMessage() {}
 
 func (x *WriteOwnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[13]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +752,7 @@ func (x *WriteOwnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteOwnRequest.ProtoReflect.Descriptor instead.
 func (*WriteOwnRequest) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{13}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WriteOwnRequest) GetName() string {
@@ -705,7 +785,7 @@ type WriteOwnResponse struct {
 
 func (x *WriteOwnResponse) Reset() {
 	*x = WriteOwnResponse{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[14]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -717,7 +797,7 @@ func (x *WriteOwnResponse) String() string {
 func (*WriteOwnResponse) ProtoMessage() {}
 
 func (x *WriteOwnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[14]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -730,7 +810,7 @@ func (x *WriteOwnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteOwnResponse.ProtoReflect.Descriptor instead.
 func (*WriteOwnResponse) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{14}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WriteOwnResponse) GetRevision() uint64 {
@@ -749,7 +829,7 @@ type ScanRequest struct {
 
 func (x *ScanRequest) Reset() {
 	*x = ScanRequest{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[15]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +841,7 @@ func (x *ScanRequest) String() string {
 func (*ScanRequest) ProtoMessage() {}
 
 func (x *ScanRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[15]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +854,7 @@ func (x *ScanRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanRequest.ProtoReflect.Descriptor instead.
 func (*ScanRequest) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{15}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ScanRequest) GetText() string {
@@ -793,7 +873,7 @@ type ScanResponse struct {
 
 func (x *ScanResponse) Reset() {
 	*x = ScanResponse{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +885,7 @@ func (x *ScanResponse) String() string {
 func (*ScanResponse) ProtoMessage() {}
 
 func (x *ScanResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[16]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +898,7 @@ func (x *ScanResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanResponse.ProtoReflect.Descriptor instead.
 func (*ScanResponse) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{16}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ScanResponse) GetFound() bool {
@@ -838,7 +918,7 @@ type Changed struct {
 
 func (x *Changed) Reset() {
 	*x = Changed{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -850,7 +930,7 @@ func (x *Changed) String() string {
 func (*Changed) ProtoMessage() {}
 
 func (x *Changed) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[17]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -863,7 +943,7 @@ func (x *Changed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Changed.ProtoReflect.Descriptor instead.
 func (*Changed) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{17}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Changed) GetName() string {
@@ -884,7 +964,7 @@ type Keyring struct {
 
 func (x *Keyring) Reset() {
 	*x = Keyring{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[18]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +976,7 @@ func (x *Keyring) String() string {
 func (*Keyring) ProtoMessage() {}
 
 func (x *Keyring) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[18]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +989,7 @@ func (x *Keyring) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keyring.ProtoReflect.Descriptor instead.
 func (*Keyring) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{18}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Keyring) GetWrappedKeys() [][]byte {
@@ -936,7 +1016,7 @@ type Sealed struct {
 
 func (x *Sealed) Reset() {
 	*x = Sealed{}
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[19]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1028,7 @@ func (x *Sealed) String() string {
 func (*Sealed) ProtoMessage() {}
 
 func (x *Sealed) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_vault_v1_vault_proto_msgTypes[19]
+	mi := &file_parley_vault_v1_vault_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1041,7 @@ func (x *Sealed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sealed.ProtoReflect.Descriptor instead.
 func (*Sealed) Descriptor() ([]byte, []int) {
-	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{19}
+	return file_parley_vault_v1_vault_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Sealed) GetNamespace() string {
@@ -1035,7 +1115,10 @@ const file_parley_vault_v1_vault_proto_rawDesc = "" +
 	"\x0eRotateResponse\x12\x1f\n" +
 	"\vkey_version\x18\x01 \x01(\rR\n" +
 	"keyVersion\x12\x18\n" +
-	"\asecrets\x18\x02 \x01(\rR\asecrets\"!\n" +
+	"\asecrets\x18\x02 \x01(\rR\asecrets\"#\n" +
+	"\rForgetRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x10\n" +
+	"\x0eForgetResponse\"!\n" +
 	"\vReadRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"$\n" +
 	"\fReadResponse\x12\x14\n" +
@@ -1077,7 +1160,9 @@ const file_parley_vault_v1_vault_proto_rawDesc = "" +
 	"\x04Read\x12\x1c.parley.vault.v1.ReadRequest\x1a\x1d.parley.vault.v1.ReadResponse\x12L\n" +
 	"\aReadOwn\x12\x1f.parley.vault.v1.ReadOwnRequest\x1a .parley.vault.v1.ReadOwnResponse\x12O\n" +
 	"\bWriteOwn\x12 .parley.vault.v1.WriteOwnRequest\x1a!.parley.vault.v1.WriteOwnResponse\x12C\n" +
-	"\x04Scan\x12\x1c.parley.vault.v1.ScanRequest\x1a\x1d.parley.vault.v1.ScanResponseB\xc0\x01\n" +
+	"\x04Scan\x12\x1c.parley.vault.v1.ScanRequest\x1a\x1d.parley.vault.v1.ScanResponse2Z\n" +
+	"\rHolderService\x12I\n" +
+	"\x06Forget\x12\x1e.parley.vault.v1.ForgetRequest\x1a\x1f.parley.vault.v1.ForgetResponseB\xc0\x01\n" +
 	"\x13com.parley.vault.v1B\n" +
 	"VaultProtoP\x01Z?github.com/parley-agents/parley/pkg/gen/parley/vault/v1;vaultv1\xa2\x02\x03PVX\xaa\x02\x0fParley.Vault.V1\xca\x02\x0fParley\\Vault\\V1\xe2\x02\x1bParley\\Vault\\V1\\GPBMetadata\xea\x02\x11Parley::Vault::V1b\x06proto3"
 
@@ -1093,7 +1178,7 @@ func file_parley_vault_v1_vault_proto_rawDescGZIP() []byte {
 	return file_parley_vault_v1_vault_proto_rawDescData
 }
 
-var file_parley_vault_v1_vault_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_parley_vault_v1_vault_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_parley_vault_v1_vault_proto_goTypes = []any{
 	(*SetRequest)(nil),            // 0: parley.vault.v1.SetRequest
 	(*SetResponse)(nil),           // 1: parley.vault.v1.SetResponse
@@ -1104,46 +1189,50 @@ var file_parley_vault_v1_vault_proto_goTypes = []any{
 	(*RemoveResponse)(nil),        // 6: parley.vault.v1.RemoveResponse
 	(*RotateRequest)(nil),         // 7: parley.vault.v1.RotateRequest
 	(*RotateResponse)(nil),        // 8: parley.vault.v1.RotateResponse
-	(*ReadRequest)(nil),           // 9: parley.vault.v1.ReadRequest
-	(*ReadResponse)(nil),          // 10: parley.vault.v1.ReadResponse
-	(*ReadOwnRequest)(nil),        // 11: parley.vault.v1.ReadOwnRequest
-	(*ReadOwnResponse)(nil),       // 12: parley.vault.v1.ReadOwnResponse
-	(*WriteOwnRequest)(nil),       // 13: parley.vault.v1.WriteOwnRequest
-	(*WriteOwnResponse)(nil),      // 14: parley.vault.v1.WriteOwnResponse
-	(*ScanRequest)(nil),           // 15: parley.vault.v1.ScanRequest
-	(*ScanResponse)(nil),          // 16: parley.vault.v1.ScanResponse
-	(*Changed)(nil),               // 17: parley.vault.v1.Changed
-	(*Keyring)(nil),               // 18: parley.vault.v1.Keyring
-	(*Sealed)(nil),                // 19: parley.vault.v1.Sealed
-	(*v1.Caller)(nil),             // 20: parley.caller.v1.Caller
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*ForgetRequest)(nil),         // 9: parley.vault.v1.ForgetRequest
+	(*ForgetResponse)(nil),        // 10: parley.vault.v1.ForgetResponse
+	(*ReadRequest)(nil),           // 11: parley.vault.v1.ReadRequest
+	(*ReadResponse)(nil),          // 12: parley.vault.v1.ReadResponse
+	(*ReadOwnRequest)(nil),        // 13: parley.vault.v1.ReadOwnRequest
+	(*ReadOwnResponse)(nil),       // 14: parley.vault.v1.ReadOwnResponse
+	(*WriteOwnRequest)(nil),       // 15: parley.vault.v1.WriteOwnRequest
+	(*WriteOwnResponse)(nil),      // 16: parley.vault.v1.WriteOwnResponse
+	(*ScanRequest)(nil),           // 17: parley.vault.v1.ScanRequest
+	(*ScanResponse)(nil),          // 18: parley.vault.v1.ScanResponse
+	(*Changed)(nil),               // 19: parley.vault.v1.Changed
+	(*Keyring)(nil),               // 20: parley.vault.v1.Keyring
+	(*Sealed)(nil),                // 21: parley.vault.v1.Sealed
+	(*v1.Caller)(nil),             // 22: parley.caller.v1.Caller
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
 }
 var file_parley_vault_v1_vault_proto_depIdxs = []int32{
-	20, // 0: parley.vault.v1.SetRequest.caller:type_name -> parley.caller.v1.Caller
-	20, // 1: parley.vault.v1.ListRequest.caller:type_name -> parley.caller.v1.Caller
+	22, // 0: parley.vault.v1.SetRequest.caller:type_name -> parley.caller.v1.Caller
+	22, // 1: parley.vault.v1.ListRequest.caller:type_name -> parley.caller.v1.Caller
 	4,  // 2: parley.vault.v1.ListResponse.secrets:type_name -> parley.vault.v1.Secret
-	21, // 3: parley.vault.v1.Secret.updated:type_name -> google.protobuf.Timestamp
-	20, // 4: parley.vault.v1.RemoveRequest.caller:type_name -> parley.caller.v1.Caller
-	20, // 5: parley.vault.v1.RotateRequest.caller:type_name -> parley.caller.v1.Caller
-	21, // 6: parley.vault.v1.Sealed.updated:type_name -> google.protobuf.Timestamp
+	23, // 3: parley.vault.v1.Secret.updated:type_name -> google.protobuf.Timestamp
+	22, // 4: parley.vault.v1.RemoveRequest.caller:type_name -> parley.caller.v1.Caller
+	22, // 5: parley.vault.v1.RotateRequest.caller:type_name -> parley.caller.v1.Caller
+	23, // 6: parley.vault.v1.Sealed.updated:type_name -> google.protobuf.Timestamp
 	0,  // 7: parley.vault.v1.VaultService.Set:input_type -> parley.vault.v1.SetRequest
 	2,  // 8: parley.vault.v1.VaultService.List:input_type -> parley.vault.v1.ListRequest
 	5,  // 9: parley.vault.v1.VaultService.Remove:input_type -> parley.vault.v1.RemoveRequest
 	7,  // 10: parley.vault.v1.VaultService.Rotate:input_type -> parley.vault.v1.RotateRequest
-	9,  // 11: parley.vault.v1.VaultService.Read:input_type -> parley.vault.v1.ReadRequest
-	11, // 12: parley.vault.v1.VaultService.ReadOwn:input_type -> parley.vault.v1.ReadOwnRequest
-	13, // 13: parley.vault.v1.VaultService.WriteOwn:input_type -> parley.vault.v1.WriteOwnRequest
-	15, // 14: parley.vault.v1.VaultService.Scan:input_type -> parley.vault.v1.ScanRequest
-	1,  // 15: parley.vault.v1.VaultService.Set:output_type -> parley.vault.v1.SetResponse
-	3,  // 16: parley.vault.v1.VaultService.List:output_type -> parley.vault.v1.ListResponse
-	6,  // 17: parley.vault.v1.VaultService.Remove:output_type -> parley.vault.v1.RemoveResponse
-	8,  // 18: parley.vault.v1.VaultService.Rotate:output_type -> parley.vault.v1.RotateResponse
-	10, // 19: parley.vault.v1.VaultService.Read:output_type -> parley.vault.v1.ReadResponse
-	12, // 20: parley.vault.v1.VaultService.ReadOwn:output_type -> parley.vault.v1.ReadOwnResponse
-	14, // 21: parley.vault.v1.VaultService.WriteOwn:output_type -> parley.vault.v1.WriteOwnResponse
-	16, // 22: parley.vault.v1.VaultService.Scan:output_type -> parley.vault.v1.ScanResponse
-	15, // [15:23] is the sub-list for method output_type
-	7,  // [7:15] is the sub-list for method input_type
+	11, // 11: parley.vault.v1.VaultService.Read:input_type -> parley.vault.v1.ReadRequest
+	13, // 12: parley.vault.v1.VaultService.ReadOwn:input_type -> parley.vault.v1.ReadOwnRequest
+	15, // 13: parley.vault.v1.VaultService.WriteOwn:input_type -> parley.vault.v1.WriteOwnRequest
+	17, // 14: parley.vault.v1.VaultService.Scan:input_type -> parley.vault.v1.ScanRequest
+	9,  // 15: parley.vault.v1.HolderService.Forget:input_type -> parley.vault.v1.ForgetRequest
+	1,  // 16: parley.vault.v1.VaultService.Set:output_type -> parley.vault.v1.SetResponse
+	3,  // 17: parley.vault.v1.VaultService.List:output_type -> parley.vault.v1.ListResponse
+	6,  // 18: parley.vault.v1.VaultService.Remove:output_type -> parley.vault.v1.RemoveResponse
+	8,  // 19: parley.vault.v1.VaultService.Rotate:output_type -> parley.vault.v1.RotateResponse
+	12, // 20: parley.vault.v1.VaultService.Read:output_type -> parley.vault.v1.ReadResponse
+	14, // 21: parley.vault.v1.VaultService.ReadOwn:output_type -> parley.vault.v1.ReadOwnResponse
+	16, // 22: parley.vault.v1.VaultService.WriteOwn:output_type -> parley.vault.v1.WriteOwnResponse
+	18, // 23: parley.vault.v1.VaultService.Scan:output_type -> parley.vault.v1.ScanResponse
+	10, // 24: parley.vault.v1.HolderService.Forget:output_type -> parley.vault.v1.ForgetResponse
+	16, // [16:25] is the sub-list for method output_type
+	7,  // [7:16] is the sub-list for method input_type
 	7,  // [7:7] is the sub-list for extension type_name
 	7,  // [7:7] is the sub-list for extension extendee
 	0,  // [0:7] is the sub-list for field type_name
@@ -1160,9 +1249,9 @@ func file_parley_vault_v1_vault_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_vault_v1_vault_proto_rawDesc), len(file_parley_vault_v1_vault_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_parley_vault_v1_vault_proto_goTypes,
 		DependencyIndexes: file_parley_vault_v1_vault_proto_depIdxs,

@@ -403,3 +403,111 @@ var VaultService_ServiceDesc = grpc.ServiceDesc{
 	Streams:  []grpc.StreamDesc{},
 	Metadata: "parley/vault/v1/vault.proto",
 }
+
+const (
+	HolderService_Forget_FullMethodName = "/parley.vault.v1.HolderService/Forget"
+)
+
+// HolderServiceClient is the client API for HolderService service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// HolderService is offered by every service, since any may hold a secret's value.
+type HolderServiceClient interface {
+	// Forget makes the next use of a secret read the vault.
+	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error)
+}
+
+type holderServiceClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewHolderServiceClient(cc grpc.ClientConnInterface) HolderServiceClient {
+	return &holderServiceClient{cc}
+}
+
+func (c *holderServiceClient) Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ForgetResponse)
+	err := c.cc.Invoke(ctx, HolderService_Forget_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// HolderServiceServer is the server API for HolderService service.
+// All implementations must embed UnimplementedHolderServiceServer
+// for forward compatibility.
+//
+// HolderService is offered by every service, since any may hold a secret's value.
+type HolderServiceServer interface {
+	// Forget makes the next use of a secret read the vault.
+	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
+	mustEmbedUnimplementedHolderServiceServer()
+}
+
+// UnimplementedHolderServiceServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedHolderServiceServer struct{}
+
+func (UnimplementedHolderServiceServer) Forget(context.Context, *ForgetRequest) (*ForgetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Forget not implemented")
+}
+func (UnimplementedHolderServiceServer) mustEmbedUnimplementedHolderServiceServer() {}
+func (UnimplementedHolderServiceServer) testEmbeddedByValue()                       {}
+
+// UnsafeHolderServiceServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to HolderServiceServer will
+// result in compilation errors.
+type UnsafeHolderServiceServer interface {
+	mustEmbedUnimplementedHolderServiceServer()
+}
+
+func RegisterHolderServiceServer(s grpc.ServiceRegistrar, srv HolderServiceServer) {
+	// If the following call panics, it indicates UnimplementedHolderServiceServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&HolderService_ServiceDesc, srv)
+}
+
+func _HolderService_Forget_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ForgetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(HolderServiceServer).Forget(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: HolderService_Forget_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(HolderServiceServer).Forget(ctx, req.(*ForgetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+// HolderService_ServiceDesc is the grpc.ServiceDesc for HolderService service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var HolderService_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "parley.vault.v1.HolderService",
+	HandlerType: (*HolderServiceServer)(nil),
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Forget",
+			Handler:    _HolderService_Forget_Handler,
+		},
+	},
+	Streams:  []grpc.StreamDesc{},
+	Metadata: "parley/vault/v1/vault.proto",
+}

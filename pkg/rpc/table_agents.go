@@ -1,0 +1,3 @@
+package rpc
+
+func agentsGrants() []grant { return nil }

@@ -1,0 +1,3 @@
+package rpc
+
+func chatGrants() []grant { return nil }

@@ -1,0 +1,3 @@
+package rpc
+
+func hostGrants() []grant { return nil }

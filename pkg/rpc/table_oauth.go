@@ -1,0 +1,3 @@
+package rpc
+
+func oauthGrants() []grant { return nil }

@@ -1,0 +1,3 @@
+package rpc
+
+func peopleGrants() []grant { return nil }

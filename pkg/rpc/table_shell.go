@@ -1,0 +1,3 @@
+package rpc
+
+func shellGrants() []grant { return nil }

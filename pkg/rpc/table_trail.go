@@ -1,0 +1,3 @@
+package rpc
+
+func trailGrants() []grant { return nil }
