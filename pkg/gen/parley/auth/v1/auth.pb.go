@@ -24,9 +24,65 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// A sign-in is listed as two tokens, and revoking either ends both.
+type TokenKind int32
+
+const (
+	// Minted by a person.
+	TokenKind_TOKEN_KIND_UNSPECIFIED   TokenKind = 0
+	TokenKind_TOKEN_KIND_OAUTH_ACCESS  TokenKind = 1
+	TokenKind_TOKEN_KIND_OAUTH_REFRESH TokenKind = 2
+)
+
+// Enum value maps for TokenKind.
+var (
+	TokenKind_name = map[int32]string{
+		0: "TOKEN_KIND_UNSPECIFIED",
+		1: "TOKEN_KIND_OAUTH_ACCESS",
+		2: "TOKEN_KIND_OAUTH_REFRESH",
+	}
+	TokenKind_value = map[string]int32{
+		"TOKEN_KIND_UNSPECIFIED":   0,
+		"TOKEN_KIND_OAUTH_ACCESS":  1,
+		"TOKEN_KIND_OAUTH_REFRESH": 2,
+	}
+)
+
+func (x TokenKind) Enum() *TokenKind {
+	p := new(TokenKind)
+	*p = x
+	return p
+}
+
+func (x TokenKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TokenKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_parley_auth_v1_auth_proto_enumTypes[0].Descriptor()
+}
+
+func (TokenKind) Type() protoreflect.EnumType {
+	return &file_parley_auth_v1_auth_proto_enumTypes[0]
+}
+
+func (x TokenKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TokenKind.Descriptor instead.
+func (TokenKind) EnumDescriptor() ([]byte, []int) {
+	return file_parley_auth_v1_auth_proto_rawDescGZIP(), []int{0}
+}
+
 type VerifyRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// The path of what is being called: "/api/mcp" or "/api/a2a/agents/<name>".
+	// Empty is the command line's door, which no OAuth token or JWT opens.
+	Resource string `protobuf:"bytes,2,opt,name=resource,proto3" json:"resource,omitempty"`
+	// The deployment's address, which an identity provider's token must name.
+	PublicUrl     string `protobuf:"bytes,3,opt,name=public_url,json=publicUrl,proto3" json:"public_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -64,6 +120,20 @@ func (*VerifyRequest) Descriptor() ([]byte, []int) {
 func (x *VerifyRequest) GetToken() string {
 	if x != nil {
 		return x.Token
+	}
+	return ""
+}
+
+func (x *VerifyRequest) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *VerifyRequest) GetPublicUrl() string {
+	if x != nil {
+		return x.PublicUrl
 	}
 	return ""
 }
@@ -114,8 +184,12 @@ func (x *VerifyResponse) GetCaller() *v1.Caller {
 }
 
 type RecheckRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Principal     string                 `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Principal string                 `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
+	// The agent that a person spoke to, which must still be theirs.
+	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	// The person must still be an administrator.
+	Admin         bool `protobuf:"varint,3,opt,name=admin,proto3" json:"admin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -157,6 +231,20 @@ func (x *RecheckRequest) GetPrincipal() string {
 	return ""
 }
 
+func (x *RecheckRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *RecheckRequest) GetAdmin() bool {
+	if x != nil {
+		return x.Admin
+	}
+	return false
+}
+
 type RecheckResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -194,13 +282,18 @@ func (*RecheckResponse) Descriptor() ([]byte, []int) {
 }
 
 type Token struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Label         string                 `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
-	Reach         *v1.Reach              `protobuf:"bytes,3,opt,name=reach,proto3" json:"reach,omitempty"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
-	Expires       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires,proto3" json:"expires,omitempty"`
-	LastUsed      *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_used,json=lastUsed,proto3" json:"last_used,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Label    string                 `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	Reach    *v1.Reach              `protobuf:"bytes,3,opt,name=reach,proto3" json:"reach,omitempty"`
+	Created  *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
+	Expires  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires,proto3" json:"expires,omitempty"`
+	LastUsed *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_used,json=lastUsed,proto3" json:"last_used,omitempty"`
+	Kind     TokenKind              `protobuf:"varint,7,opt,name=kind,proto3,enum=parley.auth.v1.TokenKind" json:"kind,omitempty"`
+	// The OAuth client that holds it.
+	ClientId string `protobuf:"bytes,8,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
+	// The path that it is bound to. Empty is every door.
+	Resource      string `protobuf:"bytes,9,opt,name=resource,proto3" json:"resource,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -275,6 +368,27 @@ func (x *Token) GetLastUsed() *timestamppb.Timestamp {
 		return x.LastUsed
 	}
 	return nil
+}
+
+func (x *Token) GetKind() TokenKind {
+	if x != nil {
+		return x.Kind
+	}
+	return TokenKind_TOKEN_KIND_UNSPECIFIED
+}
+
+func (x *Token) GetClientId() string {
+	if x != nil {
+		return x.ClientId
+	}
+	return ""
+}
+
+func (x *Token) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
 }
 
 type MintTokenRequest struct {
@@ -400,8 +514,13 @@ func (x *MintTokenResponse) GetSecret() string {
 }
 
 type ListTokensRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// 100 if unset, and at most 1000. A sign-in's two tokens count as one.
+	PageSize  int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only the tokens that reach this agent, by name or as one of all.
+	Agent         string `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -443,9 +562,33 @@ func (x *ListTokensRequest) GetCaller() *v1.Caller {
 	return nil
 }
 
+func (x *ListTokensRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListTokensRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListTokensRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
 type ListTokensResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Tokens        []*Token               `protobuf:"bytes,1,rep,name=tokens,proto3" json:"tokens,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The newest first.
+	Tokens []*Token `protobuf:"bytes,1,rep,name=tokens,proto3" json:"tokens,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +628,13 @@ func (x *ListTokensResponse) GetTokens() []*Token {
 		return x.Tokens
 	}
 	return nil
+}
+
+func (x *ListTokensResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
 }
 
 type RevokeTokenRequest struct {
@@ -582,7 +732,9 @@ type StoredToken struct {
 	// The SHA-256 of the whole token.
 	Hash []byte `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
 	// An owner token has no label, reach or end, and is not listed.
-	Owner         bool `protobuf:"varint,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner bool `protobuf:"varint,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Set for an OAuth sign-in. Then token describes the refresh token, and hash is unset.
+	Grant         *Grant `protobuf:"bytes,4,opt,name=grant,proto3" json:"grant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -638,25 +790,284 @@ func (x *StoredToken) GetOwner() bool {
 	return false
 }
 
+func (x *StoredToken) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+// Grant is every secret of one sign-in, each as its SHA-256. They share a row so
+// that one compare-and-swap spends a code, rotates a token or ends them all.
+type Grant struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Code          []byte                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	CodeChallenge string                 `protobuf:"bytes,2,opt,name=code_challenge,json=codeChallenge,proto3" json:"code_challenge,omitempty"`
+	RedirectUri   string                 `protobuf:"bytes,3,opt,name=redirect_uri,json=redirectUri,proto3" json:"redirect_uri,omitempty"`
+	// What the client asked for, which it may repeat when it refreshes.
+	Asked *v1.Reach `protobuf:"bytes,4,opt,name=asked,proto3" json:"asked,omitempty"`
+	// The part that all of its refresh tokens share, by which a spent one is
+	// told from a forged one. Unset until the code is redeemed.
+	Family  []byte `protobuf:"bytes,5,opt,name=family,proto3" json:"family,omitempty"`
+	Refresh []byte `protobuf:"bytes,6,opt,name=refresh,proto3" json:"refresh,omitempty"`
+	// The refresh tokens that are spent but in their grace period, the oldest first.
+	Rotations []*Rotation `protobuf:"bytes,7,rep,name=rotations,proto3" json:"rotations,omitempty"`
+	// The oldest first.
+	AccessTokens  []*AccessToken `protobuf:"bytes,8,rep,name=access_tokens,json=accessTokens,proto3" json:"access_tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grant) Reset() {
+	*x = Grant{}
+	mi := &file_parley_auth_v1_auth_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grant) ProtoMessage() {}
+
+func (x *Grant) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_auth_v1_auth_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grant.ProtoReflect.Descriptor instead.
+func (*Grant) Descriptor() ([]byte, []int) {
+	return file_parley_auth_v1_auth_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Grant) GetCode() []byte {
+	if x != nil {
+		return x.Code
+	}
+	return nil
+}
+
+func (x *Grant) GetCodeChallenge() string {
+	if x != nil {
+		return x.CodeChallenge
+	}
+	return ""
+}
+
+func (x *Grant) GetRedirectUri() string {
+	if x != nil {
+		return x.RedirectUri
+	}
+	return ""
+}
+
+func (x *Grant) GetAsked() *v1.Reach {
+	if x != nil {
+		return x.Asked
+	}
+	return nil
+}
+
+func (x *Grant) GetFamily() []byte {
+	if x != nil {
+		return x.Family
+	}
+	return nil
+}
+
+func (x *Grant) GetRefresh() []byte {
+	if x != nil {
+		return x.Refresh
+	}
+	return nil
+}
+
+func (x *Grant) GetRotations() []*Rotation {
+	if x != nil {
+		return x.Rotations
+	}
+	return nil
+}
+
+func (x *Grant) GetAccessTokens() []*AccessToken {
+	if x != nil {
+		return x.AccessTokens
+	}
+	return nil
+}
+
+// Rotation leads from a refresh token to the next, for whoever holds the first.
+type Rotation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spent         []byte                 `protobuf:"bytes,1,opt,name=spent,proto3" json:"spent,omitempty"`
+	Salt          string                 `protobuf:"bytes,2,opt,name=salt,proto3" json:"salt,omitempty"`
+	Time          *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rotation) Reset() {
+	*x = Rotation{}
+	mi := &file_parley_auth_v1_auth_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rotation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rotation) ProtoMessage() {}
+
+func (x *Rotation) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_auth_v1_auth_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rotation.ProtoReflect.Descriptor instead.
+func (*Rotation) Descriptor() ([]byte, []int) {
+	return file_parley_auth_v1_auth_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Rotation) GetSpent() []byte {
+	if x != nil {
+		return x.Spent
+	}
+	return nil
+}
+
+func (x *Rotation) GetSalt() string {
+	if x != nil {
+		return x.Salt
+	}
+	return ""
+}
+
+func (x *Rotation) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+type AccessToken struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hash          []byte                 `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	Reach         *v1.Reach              `protobuf:"bytes,2,opt,name=reach,proto3" json:"reach,omitempty"`
+	Resource      string                 `protobuf:"bytes,3,opt,name=resource,proto3" json:"resource,omitempty"`
+	Created       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AccessToken) Reset() {
+	*x = AccessToken{}
+	mi := &file_parley_auth_v1_auth_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AccessToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AccessToken) ProtoMessage() {}
+
+func (x *AccessToken) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_auth_v1_auth_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AccessToken.ProtoReflect.Descriptor instead.
+func (*AccessToken) Descriptor() ([]byte, []int) {
+	return file_parley_auth_v1_auth_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *AccessToken) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *AccessToken) GetReach() *v1.Reach {
+	if x != nil {
+		return x.Reach
+	}
+	return nil
+}
+
+func (x *AccessToken) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *AccessToken) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
+func (x *AccessToken) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
 var File_parley_auth_v1_auth_proto protoreflect.FileDescriptor
 
 const file_parley_auth_v1_auth_proto_rawDesc = "" +
 	"\n" +
-	"\x19parley/auth/v1/auth.proto\x12\x0eparley.auth.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\"%\n" +
+	"\x19parley/auth/v1/auth.proto\x12\x0eparley.auth.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\"`\n" +
 	"\rVerifyRequest\x12\x14\n" +
-	"\x05token\x18\x01 \x01(\tR\x05token\"B\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12\x1a\n" +
+	"\bresource\x18\x02 \x01(\tR\bresource\x12\x1d\n" +
+	"\n" +
+	"public_url\x18\x03 \x01(\tR\tpublicUrl\"B\n" +
 	"\x0eVerifyResponse\x120\n" +
-	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\".\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"Z\n" +
 	"\x0eRecheckRequest\x12\x1c\n" +
-	"\tprincipal\x18\x01 \x01(\tR\tprincipal\"\x11\n" +
-	"\x0fRecheckResponse\"\x81\x02\n" +
+	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05admin\x18\x03 \x01(\bR\x05admin\"\x11\n" +
+	"\x0fRecheckResponse\"\xe9\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12-\n" +
 	"\x05reach\x18\x03 \x01(\v2\x17.parley.caller.v1.ReachR\x05reach\x124\n" +
 	"\acreated\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
 	"\aexpires\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x127\n" +
-	"\tlast_used\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\blastUsed\"\xb6\x01\n" +
+	"\tlast_used\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\blastUsed\x12-\n" +
+	"\x04kind\x18\a \x01(\x0e2\x19.parley.auth.v1.TokenKindR\x04kind\x12\x1b\n" +
+	"\tclient_id\x18\b \x01(\tR\bclientId\x12\x1a\n" +
+	"\bresource\x18\t \x01(\tR\bresource\"\xb6\x01\n" +
 	"\x10MintTokenRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12-\n" +
@@ -664,19 +1075,48 @@ const file_parley_auth_v1_auth_proto_rawDesc = "" +
 	"\x03ttl\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"X\n" +
 	"\x11MintTokenResponse\x12+\n" +
 	"\x05token\x18\x01 \x01(\v2\x15.parley.auth.v1.TokenR\x05token\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\tR\x06secret\"E\n" +
+	"\x06secret\x18\x02 \x01(\tR\x06secret\"\x97\x01\n" +
 	"\x11ListTokensRequest\x120\n" +
-	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"C\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x14\n" +
+	"\x05agent\x18\x04 \x01(\tR\x05agent\"k\n" +
 	"\x12ListTokensResponse\x12-\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x15.parley.auth.v1.TokenR\x06tokens\"V\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x15.parley.auth.v1.TokenR\x06tokens\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"V\n" +
 	"\x12RevokeTokenRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse\"d\n" +
+	"\x13RevokeTokenResponse\"\x91\x01\n" +
 	"\vStoredToken\x12+\n" +
 	"\x05token\x18\x01 \x01(\v2\x15.parley.auth.v1.TokenR\x05token\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x14\n" +
-	"\x05owner\x18\x03 \x01(\bR\x05owner2\xa1\x03\n" +
+	"\x05owner\x18\x03 \x01(\bR\x05owner\x12+\n" +
+	"\x05grant\x18\x04 \x01(\v2\x15.parley.auth.v1.GrantR\x05grant\"\xc0\x02\n" +
+	"\x05Grant\x12\x12\n" +
+	"\x04code\x18\x01 \x01(\fR\x04code\x12%\n" +
+	"\x0ecode_challenge\x18\x02 \x01(\tR\rcodeChallenge\x12!\n" +
+	"\fredirect_uri\x18\x03 \x01(\tR\vredirectUri\x12-\n" +
+	"\x05asked\x18\x04 \x01(\v2\x17.parley.caller.v1.ReachR\x05asked\x12\x16\n" +
+	"\x06family\x18\x05 \x01(\fR\x06family\x12\x18\n" +
+	"\arefresh\x18\x06 \x01(\fR\arefresh\x126\n" +
+	"\trotations\x18\a \x03(\v2\x18.parley.auth.v1.RotationR\trotations\x12@\n" +
+	"\raccess_tokens\x18\b \x03(\v2\x1b.parley.auth.v1.AccessTokenR\faccessTokens\"d\n" +
+	"\bRotation\x12\x14\n" +
+	"\x05spent\x18\x01 \x01(\fR\x05spent\x12\x12\n" +
+	"\x04salt\x18\x02 \x01(\tR\x04salt\x12.\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\xd8\x01\n" +
+	"\vAccessToken\x12\x12\n" +
+	"\x04hash\x18\x01 \x01(\fR\x04hash\x12-\n" +
+	"\x05reach\x18\x02 \x01(\v2\x17.parley.caller.v1.ReachR\x05reach\x12\x1a\n" +
+	"\bresource\x18\x03 \x01(\tR\bresource\x124\n" +
+	"\acreated\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
+	"\aexpires\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires*b\n" +
+	"\tTokenKind\x12\x1a\n" +
+	"\x16TOKEN_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
+	"\x17TOKEN_KIND_OAUTH_ACCESS\x10\x01\x12\x1c\n" +
+	"\x18TOKEN_KIND_OAUTH_REFRESH\x10\x022\xa1\x03\n" +
 	"\vAuthService\x12G\n" +
 	"\x06Verify\x12\x1d.parley.auth.v1.VerifyRequest\x1a\x1e.parley.auth.v1.VerifyResponse\x12J\n" +
 	"\aRecheck\x12\x1e.parley.auth.v1.RecheckRequest\x1a\x1f.parley.auth.v1.RecheckResponse\x12P\n" +
@@ -698,54 +1138,68 @@ func file_parley_auth_v1_auth_proto_rawDescGZIP() []byte {
 	return file_parley_auth_v1_auth_proto_rawDescData
 }
 
-var file_parley_auth_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_parley_auth_v1_auth_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_parley_auth_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_parley_auth_v1_auth_proto_goTypes = []any{
-	(*VerifyRequest)(nil),         // 0: parley.auth.v1.VerifyRequest
-	(*VerifyResponse)(nil),        // 1: parley.auth.v1.VerifyResponse
-	(*RecheckRequest)(nil),        // 2: parley.auth.v1.RecheckRequest
-	(*RecheckResponse)(nil),       // 3: parley.auth.v1.RecheckResponse
-	(*Token)(nil),                 // 4: parley.auth.v1.Token
-	(*MintTokenRequest)(nil),      // 5: parley.auth.v1.MintTokenRequest
-	(*MintTokenResponse)(nil),     // 6: parley.auth.v1.MintTokenResponse
-	(*ListTokensRequest)(nil),     // 7: parley.auth.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 8: parley.auth.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 9: parley.auth.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),   // 10: parley.auth.v1.RevokeTokenResponse
-	(*StoredToken)(nil),           // 11: parley.auth.v1.StoredToken
-	(*v1.Caller)(nil),             // 12: parley.caller.v1.Caller
-	(*v1.Reach)(nil),              // 13: parley.caller.v1.Reach
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
+	(TokenKind)(0),                // 0: parley.auth.v1.TokenKind
+	(*VerifyRequest)(nil),         // 1: parley.auth.v1.VerifyRequest
+	(*VerifyResponse)(nil),        // 2: parley.auth.v1.VerifyResponse
+	(*RecheckRequest)(nil),        // 3: parley.auth.v1.RecheckRequest
+	(*RecheckResponse)(nil),       // 4: parley.auth.v1.RecheckResponse
+	(*Token)(nil),                 // 5: parley.auth.v1.Token
+	(*MintTokenRequest)(nil),      // 6: parley.auth.v1.MintTokenRequest
+	(*MintTokenResponse)(nil),     // 7: parley.auth.v1.MintTokenResponse
+	(*ListTokensRequest)(nil),     // 8: parley.auth.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 9: parley.auth.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 10: parley.auth.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),   // 11: parley.auth.v1.RevokeTokenResponse
+	(*StoredToken)(nil),           // 12: parley.auth.v1.StoredToken
+	(*Grant)(nil),                 // 13: parley.auth.v1.Grant
+	(*Rotation)(nil),              // 14: parley.auth.v1.Rotation
+	(*AccessToken)(nil),           // 15: parley.auth.v1.AccessToken
+	(*v1.Caller)(nil),             // 16: parley.caller.v1.Caller
+	(*v1.Reach)(nil),              // 17: parley.caller.v1.Reach
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
 }
 var file_parley_auth_v1_auth_proto_depIdxs = []int32{
-	12, // 0: parley.auth.v1.VerifyResponse.caller:type_name -> parley.caller.v1.Caller
-	13, // 1: parley.auth.v1.Token.reach:type_name -> parley.caller.v1.Reach
-	14, // 2: parley.auth.v1.Token.created:type_name -> google.protobuf.Timestamp
-	14, // 3: parley.auth.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	14, // 4: parley.auth.v1.Token.last_used:type_name -> google.protobuf.Timestamp
-	12, // 5: parley.auth.v1.MintTokenRequest.caller:type_name -> parley.caller.v1.Caller
-	13, // 6: parley.auth.v1.MintTokenRequest.reach:type_name -> parley.caller.v1.Reach
-	15, // 7: parley.auth.v1.MintTokenRequest.ttl:type_name -> google.protobuf.Duration
-	4,  // 8: parley.auth.v1.MintTokenResponse.token:type_name -> parley.auth.v1.Token
-	12, // 9: parley.auth.v1.ListTokensRequest.caller:type_name -> parley.caller.v1.Caller
-	4,  // 10: parley.auth.v1.ListTokensResponse.tokens:type_name -> parley.auth.v1.Token
-	12, // 11: parley.auth.v1.RevokeTokenRequest.caller:type_name -> parley.caller.v1.Caller
-	4,  // 12: parley.auth.v1.StoredToken.token:type_name -> parley.auth.v1.Token
-	0,  // 13: parley.auth.v1.AuthService.Verify:input_type -> parley.auth.v1.VerifyRequest
-	2,  // 14: parley.auth.v1.AuthService.Recheck:input_type -> parley.auth.v1.RecheckRequest
-	5,  // 15: parley.auth.v1.AuthService.MintToken:input_type -> parley.auth.v1.MintTokenRequest
-	7,  // 16: parley.auth.v1.AuthService.ListTokens:input_type -> parley.auth.v1.ListTokensRequest
-	9,  // 17: parley.auth.v1.AuthService.RevokeToken:input_type -> parley.auth.v1.RevokeTokenRequest
-	1,  // 18: parley.auth.v1.AuthService.Verify:output_type -> parley.auth.v1.VerifyResponse
-	3,  // 19: parley.auth.v1.AuthService.Recheck:output_type -> parley.auth.v1.RecheckResponse
-	6,  // 20: parley.auth.v1.AuthService.MintToken:output_type -> parley.auth.v1.MintTokenResponse
-	8,  // 21: parley.auth.v1.AuthService.ListTokens:output_type -> parley.auth.v1.ListTokensResponse
-	10, // 22: parley.auth.v1.AuthService.RevokeToken:output_type -> parley.auth.v1.RevokeTokenResponse
-	18, // [18:23] is the sub-list for method output_type
-	13, // [13:18] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	16, // 0: parley.auth.v1.VerifyResponse.caller:type_name -> parley.caller.v1.Caller
+	17, // 1: parley.auth.v1.Token.reach:type_name -> parley.caller.v1.Reach
+	18, // 2: parley.auth.v1.Token.created:type_name -> google.protobuf.Timestamp
+	18, // 3: parley.auth.v1.Token.expires:type_name -> google.protobuf.Timestamp
+	18, // 4: parley.auth.v1.Token.last_used:type_name -> google.protobuf.Timestamp
+	0,  // 5: parley.auth.v1.Token.kind:type_name -> parley.auth.v1.TokenKind
+	16, // 6: parley.auth.v1.MintTokenRequest.caller:type_name -> parley.caller.v1.Caller
+	17, // 7: parley.auth.v1.MintTokenRequest.reach:type_name -> parley.caller.v1.Reach
+	19, // 8: parley.auth.v1.MintTokenRequest.ttl:type_name -> google.protobuf.Duration
+	5,  // 9: parley.auth.v1.MintTokenResponse.token:type_name -> parley.auth.v1.Token
+	16, // 10: parley.auth.v1.ListTokensRequest.caller:type_name -> parley.caller.v1.Caller
+	5,  // 11: parley.auth.v1.ListTokensResponse.tokens:type_name -> parley.auth.v1.Token
+	16, // 12: parley.auth.v1.RevokeTokenRequest.caller:type_name -> parley.caller.v1.Caller
+	5,  // 13: parley.auth.v1.StoredToken.token:type_name -> parley.auth.v1.Token
+	13, // 14: parley.auth.v1.StoredToken.grant:type_name -> parley.auth.v1.Grant
+	17, // 15: parley.auth.v1.Grant.asked:type_name -> parley.caller.v1.Reach
+	14, // 16: parley.auth.v1.Grant.rotations:type_name -> parley.auth.v1.Rotation
+	15, // 17: parley.auth.v1.Grant.access_tokens:type_name -> parley.auth.v1.AccessToken
+	18, // 18: parley.auth.v1.Rotation.time:type_name -> google.protobuf.Timestamp
+	17, // 19: parley.auth.v1.AccessToken.reach:type_name -> parley.caller.v1.Reach
+	18, // 20: parley.auth.v1.AccessToken.created:type_name -> google.protobuf.Timestamp
+	18, // 21: parley.auth.v1.AccessToken.expires:type_name -> google.protobuf.Timestamp
+	1,  // 22: parley.auth.v1.AuthService.Verify:input_type -> parley.auth.v1.VerifyRequest
+	3,  // 23: parley.auth.v1.AuthService.Recheck:input_type -> parley.auth.v1.RecheckRequest
+	6,  // 24: parley.auth.v1.AuthService.MintToken:input_type -> parley.auth.v1.MintTokenRequest
+	8,  // 25: parley.auth.v1.AuthService.ListTokens:input_type -> parley.auth.v1.ListTokensRequest
+	10, // 26: parley.auth.v1.AuthService.RevokeToken:input_type -> parley.auth.v1.RevokeTokenRequest
+	2,  // 27: parley.auth.v1.AuthService.Verify:output_type -> parley.auth.v1.VerifyResponse
+	4,  // 28: parley.auth.v1.AuthService.Recheck:output_type -> parley.auth.v1.RecheckResponse
+	7,  // 29: parley.auth.v1.AuthService.MintToken:output_type -> parley.auth.v1.MintTokenResponse
+	9,  // 30: parley.auth.v1.AuthService.ListTokens:output_type -> parley.auth.v1.ListTokensResponse
+	11, // 31: parley.auth.v1.AuthService.RevokeToken:output_type -> parley.auth.v1.RevokeTokenResponse
+	27, // [27:32] is the sub-list for method output_type
+	22, // [22:27] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_parley_auth_v1_auth_proto_init() }
@@ -758,13 +1212,14 @@ func file_parley_auth_v1_auth_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_auth_v1_auth_proto_rawDesc), len(file_parley_auth_v1_auth_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   12,
+			NumEnums:      1,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_parley_auth_v1_auth_proto_goTypes,
 		DependencyIndexes: file_parley_auth_v1_auth_proto_depIdxs,
+		EnumInfos:         file_parley_auth_v1_auth_proto_enumTypes,
 		MessageInfos:      file_parley_auth_v1_auth_proto_msgTypes,
 	}.Build()
 	File_parley_auth_v1_auth_proto = out.File
