@@ -9,12 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parley-agents/parley/pkg/endpoint"
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
 )
 
 func agentsCommand() *cobra.Command {
 	return group("agents", "Add agents, and publish them to outside callers",
-		agentsListCommand(), agentsAddCommand(), agentsPublishCommand(), agentsUnpublishCommand())
+		agentsListCommand(), agentsAddCommand(), agentsRemoveCommand(), agentsPublishCommand(), agentsUnpublishCommand())
 }
 
 type agentRow struct {
@@ -72,6 +73,19 @@ func agentsAddCommand() *cobra.Command {
 	return cmd
 }
 
+func agentsRemoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "remove NAME", Short: "Put an agent's file aside, and keep its threads and workspace", Args: exactly(1),
+		RunE: withStack(func(ctx context.Context, s *stack, args []string) error {
+			resp, err := configv1.NewConfigServiceClient(s).RemoveAgent(ctx, &configv1.RemoveAgentRequest{Name: args[0]})
+			if err = s.edited(ctx, err); err == nil {
+				note("Removed %s. Its file is now %s.", args[0], printable(resp.GetFile()))
+			}
+			return err
+		}),
+	}
+}
+
 func agentsPublishCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "publish NAME [--mcp] [--a2a] --description TEXT [--tool GLOB…]", Short: "Offer an agent to outside callers, and print its endpoints",
@@ -106,11 +120,12 @@ func agentsPublishCommand() *cobra.Command {
 }
 
 func (s *stack) showPublished(a *configv1.Agent) {
+	at := endpoint.Of(s.status.GetPublicUrl(), a.GetName())
 	if slices.Contains(a.GetDoors(), "mcp") {
-		fmt.Printf("MCP  %s/api/mcp  (tool ask_%s)\n", s.status.GetPublicUrl(), a.GetName())
+		fmt.Printf("MCP  %s  (tool %s)\n", at.MCP, at.Tool)
 	}
 	if slices.Contains(a.GetDoors(), "a2a") {
-		fmt.Printf("A2A  %s/api/a2a/agents/%s\n", s.status.GetPublicUrl(), a.GetName())
+		fmt.Printf("A2A  %s\n", at.A2A)
 	}
 	for _, door := range a.GetClosedDoors() {
 		note("The %s door is still closed; `parley doors open %s` opens it.", strings.ToUpper(door), door)

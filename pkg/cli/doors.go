@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parley-agents/parley/pkg/endpoint"
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
 )
 
@@ -21,9 +22,10 @@ func doorCommand(verb, short string) *cobra.Command {
 		RunE: withStack(func(ctx context.Context, s *stack, args []string) error {
 			req := &configv1.SetDoorRequest{Door: strings.ToLower(args[0]), Open: verb == "open"}
 			resp, err := configv1.NewConfigServiceClient(s).SetDoor(ctx, req)
-			name, address := strings.ToUpper(req.GetDoor()), s.status.GetPublicUrl()+"/api/mcp"
+			at := endpoint.Of(s.status.GetPublicUrl(), "<agent>")
+			name, address := strings.ToUpper(req.GetDoor()), at.MCP
 			if req.GetDoor() == "a2a" {
-				address = s.status.GetPublicUrl() + "/api/a2a/agents/<agent>"
+				address = at.A2A
 			}
 			switch err = s.edited(ctx, err); {
 			case err != nil:

@@ -67,9 +67,12 @@ func (n *Node) Equal(other *Node) bool {
 	if n == nil || other == nil {
 		return n == other
 	}
-	byKey := func(a, b *Node) int { return strings.Compare(a.Key, b.Key) }
-	sorted := func(n *Node) []*Node { return slices.SortedStableFunc(slices.Values(n.Children), byKey) }
-	return n.Kind == other.Kind && n.Text == other.Text && slices.EqualFunc(sorted(n), sorted(other), func(a, b *Node) bool {
+	return n.Kind == other.Kind && n.Text == other.Text && slices.EqualFunc(n.sorted(), other.sorted(), func(a, b *Node) bool {
 		return a.Key == b.Key && a.Equal(b)
 	})
+}
+
+// sorted returns the children by key, which leaves those of a List as they are.
+func (n *Node) sorted() []*Node {
+	return slices.SortedStableFunc(slices.Values(n.Children), func(a, b *Node) int { return strings.Compare(a.Key, b.Key) })
 }

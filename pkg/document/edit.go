@@ -9,23 +9,35 @@ import (
 // through a YAML anchor would.
 var ErrLayout = errors.New("the way that it is written keeps this change from being made safely")
 
-// Set returns the document with value at path, and the keys that lead there.
+// Set returns the document with value at path, and the keys that lead there. Of
+// a list or an object, it rewrites only the entries that differ.
 func (d *Document) Set(path []string, value *Node) (*Document, error) {
 	if d.Root.Get(path...).Equal(value) {
 		return d, nil
 	}
-	if d.syntax == YAML {
-		return d.checked(d.setYAML(path, value), d.Root.with(path, value))
+	switch meant := d.Root.with(path, value); {
+	case meant == nil:
+		return nil, ErrLayout
+	case d.syntax == YAML:
+		return d.checkedYAML(path, meant)
+	case d.Root.start == d.Root.end:
+		return d.checked(d.appended(d.layout().braced(meant, "")), meant)
+	default:
+		return d.checked(d.patched(d.Root, meant), meant)
 	}
-	return d.checked(d.setJSON(path, value), d.Root.with(path, value))
 }
 
-// Remove returns a JSON document without the key at path.
-func (d *Document) Remove(path []string) (*Document, error) {
-	if d.Root.Get(path...) == nil {
-		return d, nil
+// Remove returns the document without the key at path.
+func (d *Document) Remove(path []string) (*Document, error) { return d.Set(path, nil) }
+
+// checkedYAML allows for a block that loses its last key, and then reads as null.
+func (d *Document) checkedYAML(path []string, meant *Node) (*Document, error) {
+	text, parent := d.editYAML(path, meant), path[:max(len(path)-1, 0)]
+	edited, err := d.checked(text, meant)
+	if err != nil && len(path) > 0 && len(meant.Get(parent...).Items()) == 0 {
+		return d.checked(text, meant.with(parent, &Node{}))
 	}
-	return d.checked(d.removeJSON(path), d.Root.with(path, nil))
+	return edited, err
 }
 
 // checked reads an edited text again, and accepts it only if it says what was meant.

@@ -21,7 +21,7 @@ var edits = []struct {
 	{document.YAML, "x: 1   # c1\n\n# c2\n", "x: 1   # c1\na:\n  b: true\n\n# c2\n"},
 	{document.YAML, "a:\n    b: no    # c1\n\nx: 1\n", "a:\n    b: true    # c1\n\nx: 1\n"},
 	{document.YAML, "a: { é: 1, b: 'it''s' } # c1", "a: { é: 1, b: true } # c1"},
-	{document.YAML, "a: { x: 1 } # c1\n", "a: { b: true, x: 1 } # c1\n"},
+	{document.YAML, "a: { x: 1 } # c1\n", "a: { x: 1, b: true } # c1\n"},
 	{document.YAML, "a: {}\n", "a: { b: true }\n"},
 	{document.YAML, "a:  # c1\r\nx: 1\r\n", "a:  # c1\r\n  b: true\r\nx: 1\r\n"},
 	{document.YAML, "a: null\n", "a: { b: true }\n"},
@@ -91,11 +91,11 @@ func FuzzEdit(f *testing.F) {
 		if err != nil || added.Root.Get(path...).Value() != value {
 			t.Fatalf("add: %v", err)
 		}
-		last := added
-		if syntax != document.YAML {
-			if last, err = added.Remove(path); err != nil || last.Root.Get(path...) != nil {
-				t.Fatalf("remove from %q: %v", added.Text, err)
-			}
+		last, err := added.Remove(path)
+		if syntax == document.YAML && errors.Is(err, document.ErrLayout) {
+			last = added
+		} else if err != nil || last.Root.Get(path...) != nil {
+			t.Fatalf("remove from %q: %v", added.Text, err)
 		}
 		for _, edited := range []string{added.Text, last.Text} {
 			if len(comment.FindAllString(edited, -1)) < len(comment.FindAllString(doc.Text, -1)) ||

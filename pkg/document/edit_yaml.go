@@ -1,37 +1,38 @@
 package document
 
 import (
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
 
-var quotedScalar = regexp.MustCompile(`^(?s:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')`)
-
-// setYAML changes the text itself: writing the tree out again would lose blank
-// lines and the alignment of comments. It returns the text unchanged if it cannot.
-func (d *Document) setYAML(path []string, value *Node) string {
+// editYAML changes the text itself: writing the tree out again would lose blank
+// lines and the alignment of comments. meant is the whole tree after a change
+// at path. It returns the text unchanged if it cannot make the change.
+func (d *Document) editYAML(path []string, meant *Node) string {
 	l := d.layout()
 	n, _ := loadYAML(d.Text) // it was read before
 	if n == nil {
-		return d.appended(strings.TrimPrefix(l.block(nested(path, value), ""), l.newline))
+		return d.appended(strings.TrimPrefix(l.block(meant, ""), l.newline))
 	}
 	var key *yaml.Node
-	flow := false
-	for len(path) > 0 && n.Kind == yaml.MappingNode {
-		flow = flow || n.Style&yaml.FlowStyle != 0
+	for ; len(path) > 0 && n.Kind == yaml.MappingNode && !isFlow(n); path = path[1:] {
 		nextKey, next := yamlMember(n, path[0])
-		if next == nil {
-			return d.addYAML(n, nested(path, value), flow)
+		switch value := meant.Get(path[0]); {
+		case next == nil && value == nil: // it comes from an anchor
+			return d.Text
+		case next == nil:
+			return d.addYAML(n, nested(path[:1], value))
+		case value == nil:
+			return d.removeYAML(nextKey, next)
+		default:
+			key, n, meant = nextKey, next, value
 		}
-		key, n, path = nextKey, next, path[1:]
 	}
-	if n.Kind != yaml.ScalarNode || key == nil {
-		return d.Text
-	}
-	return d.replaceYAML(key, n, nested(path, value), flow)
+	return d.replaceYAML(key, n, meant)
 }
+
+func isFlow(n *yaml.Node) bool { return n.Style&yaml.FlowStyle != 0 }
 
 func yamlMember(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 	for i := 0; i+1 < len(mapping.Content); i += 2 {
@@ -42,21 +43,21 @@ func yamlMember(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 	return nil, nil
 }
 
-// addYAML adds the one key of object to a mapping.
-func (d *Document) addYAML(mapping *yaml.Node, object *Node, flow bool) string {
-	l := d.layout()
-	if !flow {
-		depth := mapping.Content[0].Column - 1
-		at := d.blockEnd(d.offset(mapping.Content[len(mapping.Content)-2]), depth)
-		return d.splice(at, at, l.block(object, strings.Repeat(" ", depth)))
+// addYAML adds the one key of object to a block mapping.
+func (d *Document) addYAML(mapping *yaml.Node, object *Node) string {
+	depth := mapping.Content[0].Column - 1
+	at := d.blockEnd(d.offset(mapping.Content[len(mapping.Content)-2]), depth)
+	return d.splice(at, at, d.layout().block(object, strings.Repeat(" ", max(depth, 0))))
+}
+
+// removeYAML takes a key out of a block mapping, with all that is under it.
+func (d *Document) removeYAML(key, value *yaml.Node) string {
+	for len(value.Content) > 0 && !isFlow(value) {
+		value = value.Content[len(value.Content)-1]
 	}
-	member := l.key(object.Children[0].Key) + l.inline(object.Children[0])
-	if len(mapping.Content) > 0 {
-		at := d.offset(mapping.Content[0])
-		return d.splice(at, at, member+", ")
-	}
-	at := min(d.offset(mapping)+len("{"), len(d.Text))
-	return d.splice(at, at, " "+member+" ")
+	p := &patch{Document: d}
+	p.cut(d.offset(key), d.locate(value).end, false)
+	return p.text()
 }
 
 // blockEnd is where the last line ends that belongs to the key at an offset.
@@ -75,31 +76,45 @@ func (d *Document) blockEnd(at, depth int) int {
 	return end
 }
 
-func (d *Document) replaceYAML(key, old *yaml.Node, value *Node, flow bool) string {
-	l, from := d.layout(), d.offset(old)
-	written := old.Value
-	if old.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
-		written = quotedScalar.FindString(d.Text[from:])
-	}
-	switch {
-	case !strings.HasPrefix(d.Text[from:], written):
+func (d *Document) replaceYAML(key, n *yaml.Node, value *Node) string {
+	switch l := d.layout(); {
+	case isFlow(n):
+		return d.patched(d.locate(n), value)
+	case key != nil && n.Kind == yaml.SequenceNode && value.Is(List):
+		return d.editItems(key, n, value)
+	case key == nil || n.Kind != yaml.ScalarNode:
 		return d.Text
-	case written != "":
-		return d.splice(from, from+len(written), l.inline(value))
-	case value.Is(Object) && !flow:
-		at := d.lineEnd(from)
-		return d.splice(at, at, l.block(value, strings.Repeat(" ", key.Column-1)+l.step))
+	case n.Value != "" || n.Style != 0:
+		return d.patched(d.locate(n), value)
+	case value.Is(Object) && len(value.Children) > 0:
+		at := d.lineEnd(d.offset(n))
+		return d.splice(at, at, l.block(value, strings.Repeat(" ", max(key.Column-1, 0))+l.step))
 	default:
-		return d.splice(from, from, " "+l.inline(value))
+		return d.splice(d.offset(n), d.offset(n), " "+l.inline(value))
 	}
 }
 
-// offset finds a node, whose column counts characters.
-func (d *Document) offset(n *yaml.Node) int {
-	at := 0
-	for range n.Line - 1 {
-		at = d.nextLine(at)
+// editItems changes a list that is written with a dash before each item.
+func (d *Document) editItems(key, list *yaml.Node, value *Node) string {
+	p, old := &patch{Document: d, layout: d.layout()}, d.locate(list)
+	if len(value.Children) == 0 {
+		at := d.locate(key).end
+		at += strings.IndexByte(d.Text[at:], ':') + 1
+		p.replace(at, at, " []")
 	}
-	line := []rune(d.Text[at:d.lineEnd(at)])
-	return at + len(string(line[:min(max(n.Column-1, 0), len(line))]))
+	indent, end := d.indentAt(old.start), d.lineEnd(old.Children[len(old.Children)-1].end)
+	for _, s := range alignItems(old.Children, value.Children) {
+		switch {
+		case s.value == nil:
+			p.cut(d.lineStart(s.old.start)+len(d.indentAt(s.old.start)), s.old.end, false)
+		case s.old != nil:
+			p.value(s.old, s.value)
+		case s.before != nil:
+			at := d.lineStart(s.before.start)
+			p.replace(at, at, indent+"- "+p.layout.inline(s.value)+p.layout.newline)
+		default:
+			p.replace(end, end, p.layout.newline+indent+"- "+p.layout.inline(s.value))
+		}
+	}
+	return p.text()
 }

@@ -30,7 +30,7 @@ type Node struct {
 	Text     string
 	Children []*Node
 
-	// In a JSON text: where the key starts, where the value starts and ends,
+	// In a JSON text, or once located: where the key starts, where the value starts and ends,
 	// and where the comma after it ends, or 0.
 	keyStart, start, end, comma int
 }

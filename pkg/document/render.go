@@ -38,9 +38,7 @@ func (l layout) key(key string) string {
 func (l layout) inline(n *Node) string {
 	parts := make([]string, len(n.Children))
 	for i, child := range n.Children {
-		if parts[i] = l.inline(child); n.Is(Object) {
-			parts[i] = l.key(child.Key) + parts[i]
-		}
+		parts[i] = l.keyIn(n, child) + l.inline(child)
 	}
 	switch {
 	case n.Is(Null):
@@ -58,19 +56,37 @@ func (l layout) inline(n *Node) string {
 	}
 }
 
-// braced writes a JSON value that starts on a line with the indent, a key a line.
+// keyIn is what stands before an entry of a list or an object.
+func (l layout) keyIn(parent, entry *Node) string {
+	if parent.Is(Object) {
+		return l.key(entry.Key)
+	}
+	return ""
+}
+
+// braced writes a value that starts on a line with the indent. In JSON, an
+// object or a list of them gets a line for each entry.
 func (l layout) braced(n *Node, indent string) string {
-	if !n.Is(Object) || len(n.Children) == 0 {
+	if l.syntax == YAML || len(n.Children) == 0 || n.Is(List) && !n.Children[0].Is(Object) {
 		return l.inline(n)
 	}
+	return l.spread(n, indent)
+}
+
+// spread writes a list or an object, an entry a line.
+func (l layout) spread(n *Node, indent string) string {
 	var lines []string
 	for _, child := range n.Children {
-		lines = append(lines, l.newline+indent+l.step+l.key(child.Key)+l.braced(child, indent+l.step))
+		lines = append(lines, l.newline+indent+l.step+l.keyIn(n, child)+l.braced(child, indent+l.step))
 	}
 	if l.syntax == JSON5 {
 		lines = append(lines, "")
 	}
-	return "{" + strings.Join(lines, ",") + l.newline + indent + "}"
+	entries := strings.Join(lines, ",") + l.newline + indent
+	if n.Is(List) {
+		return "[" + entries + "]"
+	}
+	return "{" + entries + "}"
 }
 
 // block writes an Object's keys as lines of YAML, each after a line break.

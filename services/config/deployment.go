@@ -22,7 +22,7 @@ func (s *Service) SetDoor(ctx context.Context, req *configv1.SetDoorRequest) (*c
 	if req.GetOpen() {
 		what = "open the door " + door
 	}
-	cfg, err := s.editDeployment(ctx, req.GetCaller(), what, document.Flag(req.GetOpen()), "external_access", door, "enabled")
+	cfg, err := s.setDeployment(ctx, req.GetCaller(), what, document.Flag(req.GetOpen()), "external_access", door, "enabled")
 	if err != nil {
 		return nil, err
 	}
@@ -34,17 +34,26 @@ func (s *Service) SetDefaultModel(ctx context.Context, req *configv1.SetDefaultM
 	if req.GetModel() == "" {
 		return nil, invalid(errors.New("name a model, as provider:model"))
 	}
-	_, err := s.editDeployment(ctx, req.GetCaller(), "set the default model", document.Text(req.GetModel()), "models", "default")
+	_, err := s.setDeployment(ctx, req.GetCaller(), "set the default model", document.Text(req.GetModel()), "models", "default")
 	return &configv1.SetDefaultModelResponse{}, err
 }
 
-func (s *Service) editDeployment(ctx context.Context, by *callerv1.Caller, what string, value *document.Node, path ...string) (*config.Config, error) {
+func (s *Service) setDeployment(ctx context.Context, by *callerv1.Caller, what string, value *document.Node, path ...string) (*config.Config, error) {
+	return s.editDeployment(ctx, by, what, func(d *draft) error {
+		d.set(value, path...)
+		return nil
+	})
+}
+
+func (s *Service) editDeployment(ctx context.Context, by *callerv1.Caller, what string, change func(*draft) error) (*config.Config, error) {
 	return s.edit(ctx, func() error {
 		d, err := openDraft(s.deps.Home.Path(deploymentName), document.YAML)
 		if err != nil {
 			return err
 		}
-		d.set(value, path...)
+		if err := change(d); err != nil {
+			return err
+		}
 		if err := d.check(func(data []byte) configfile.Problems {
 			_, problems := configfile.Deployment(data)
 			return problems

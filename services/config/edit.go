@@ -113,7 +113,7 @@ func unwritable(path string, err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	return status.Errorf(codes.FailedPrecondition, "cannot write %s: %v; make it and its folder writable, or edit it by hand", path, err)
+	return status.Errorf(codes.FailedPrecondition, "cannot write %s: %v; if it or its folder is read-only, make them writable, or make the change where the files come from", path, err)
 }
 
 func notFound(kind, name string, known []string, advice string) error {

@@ -406,6 +406,370 @@ func (x *AddAgentResponse) GetFile() string {
 	return ""
 }
 
+// Edit sets or removes one key of a file.
+type Edit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The keys that lead to the value. In a list, a key stands for the entry of
+	// that name, as in remote_agents, acme, url.
+	Path []string `protobuf:"bytes,1,rep,name=path,proto3" json:"path,omitempty"`
+	// Empty removes the key, which brings its default back.
+	Json []byte `protobuf:"bytes,2,opt,name=json,proto3" json:"json,omitempty"`
+	// The mark of the value that the sender saw there, from package configedit.
+	// Empty replaces any value.
+	Was           string `protobuf:"bytes,3,opt,name=was,proto3" json:"was,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Edit) Reset() {
+	*x = Edit{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Edit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Edit) ProtoMessage() {}
+
+func (x *Edit) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Edit.ProtoReflect.Descriptor instead.
+func (*Edit) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Edit) GetPath() []string {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Edit) GetJson() []byte {
+	if x != nil {
+		return x.Json
+	}
+	return nil
+}
+
+func (x *Edit) GetWas() string {
+	if x != nil {
+		return x.Was
+	}
+	return ""
+}
+
+type UpdateAgentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Edits         []*Edit                `protobuf:"bytes,3,rep,name=edits,proto3" json:"edits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateAgentRequest) Reset() {
+	*x = UpdateAgentRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateAgentRequest) ProtoMessage() {}
+
+func (x *UpdateAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateAgentRequest.ProtoReflect.Descriptor instead.
+func (*UpdateAgentRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *UpdateAgentRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *UpdateAgentRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UpdateAgentRequest) GetEdits() []*Edit {
+	if x != nil {
+		return x.Edits
+	}
+	return nil
+}
+
+type UpdateAgentResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first revision that has the edits.
+	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateAgentResponse) Reset() {
+	*x = UpdateAgentResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateAgentResponse) ProtoMessage() {}
+
+func (x *UpdateAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateAgentResponse.ProtoReflect.Descriptor instead.
+func (*UpdateAgentResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *UpdateAgentResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+type RemoveAgentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveAgentRequest) Reset() {
+	*x = RemoveAgentRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveAgentRequest) ProtoMessage() {}
+
+func (x *RemoveAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveAgentRequest.ProtoReflect.Descriptor instead.
+func (*RemoveAgentRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RemoveAgentRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *RemoveAgentRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RemoveAgentResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where the agent's file now is.
+	File          string `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveAgentResponse) Reset() {
+	*x = RemoveAgentResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveAgentResponse) ProtoMessage() {}
+
+func (x *RemoveAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveAgentResponse.ProtoReflect.Descriptor instead.
+func (*RemoveAgentResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RemoveAgentResponse) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+type UpdateDeploymentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Edits         []*Edit                `protobuf:"bytes,2,rep,name=edits,proto3" json:"edits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateDeploymentRequest) Reset() {
+	*x = UpdateDeploymentRequest{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateDeploymentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateDeploymentRequest) ProtoMessage() {}
+
+func (x *UpdateDeploymentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateDeploymentRequest.ProtoReflect.Descriptor instead.
+func (*UpdateDeploymentRequest) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *UpdateDeploymentRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *UpdateDeploymentRequest) GetEdits() []*Edit {
+	if x != nil {
+		return x.Edits
+	}
+	return nil
+}
+
+type UpdateDeploymentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Revision      uint64                 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateDeploymentResponse) Reset() {
+	*x = UpdateDeploymentResponse{}
+	mi := &file_parley_config_v1_config_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateDeploymentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateDeploymentResponse) ProtoMessage() {}
+
+func (x *UpdateDeploymentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_config_v1_config_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateDeploymentResponse.ProtoReflect.Descriptor instead.
+func (*UpdateDeploymentResponse) Descriptor() ([]byte, []int) {
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *UpdateDeploymentResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type PublishAgentRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -421,7 +785,7 @@ type PublishAgentRequest struct {
 
 func (x *PublishAgentRequest) Reset() {
 	*x = PublishAgentRequest{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[7]
+	mi := &file_parley_config_v1_config_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -433,7 +797,7 @@ func (x *PublishAgentRequest) String() string {
 func (*PublishAgentRequest) ProtoMessage() {}
 
 func (x *PublishAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[7]
+	mi := &file_parley_config_v1_config_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -446,7 +810,7 @@ func (x *PublishAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishAgentRequest.ProtoReflect.Descriptor instead.
 func (*PublishAgentRequest) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{7}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PublishAgentRequest) GetCaller() *v1.Caller {
@@ -493,7 +857,7 @@ type PublishAgentResponse struct {
 
 func (x *PublishAgentResponse) Reset() {
 	*x = PublishAgentResponse{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[8]
+	mi := &file_parley_config_v1_config_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -505,7 +869,7 @@ func (x *PublishAgentResponse) String() string {
 func (*PublishAgentResponse) ProtoMessage() {}
 
 func (x *PublishAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[8]
+	mi := &file_parley_config_v1_config_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -518,7 +882,7 @@ func (x *PublishAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishAgentResponse.ProtoReflect.Descriptor instead.
 func (*PublishAgentResponse) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{8}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PublishAgentResponse) GetAgent() *Agent {
@@ -538,7 +902,7 @@ type UnpublishAgentRequest struct {
 
 func (x *UnpublishAgentRequest) Reset() {
 	*x = UnpublishAgentRequest{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[9]
+	mi := &file_parley_config_v1_config_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +914,7 @@ func (x *UnpublishAgentRequest) String() string {
 func (*UnpublishAgentRequest) ProtoMessage() {}
 
 func (x *UnpublishAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[9]
+	mi := &file_parley_config_v1_config_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +927,7 @@ func (x *UnpublishAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnpublishAgentRequest.ProtoReflect.Descriptor instead.
 func (*UnpublishAgentRequest) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{9}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *UnpublishAgentRequest) GetCaller() *v1.Caller {
@@ -588,7 +952,7 @@ type UnpublishAgentResponse struct {
 
 func (x *UnpublishAgentResponse) Reset() {
 	*x = UnpublishAgentResponse{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[10]
+	mi := &file_parley_config_v1_config_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -600,7 +964,7 @@ func (x *UnpublishAgentResponse) String() string {
 func (*UnpublishAgentResponse) ProtoMessage() {}
 
 func (x *UnpublishAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[10]
+	mi := &file_parley_config_v1_config_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -613,7 +977,7 @@ func (x *UnpublishAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnpublishAgentResponse.ProtoReflect.Descriptor instead.
 func (*UnpublishAgentResponse) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{10}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{17}
 }
 
 type SetDoorRequest struct {
@@ -628,7 +992,7 @@ type SetDoorRequest struct {
 
 func (x *SetDoorRequest) Reset() {
 	*x = SetDoorRequest{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[11]
+	mi := &file_parley_config_v1_config_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +1004,7 @@ func (x *SetDoorRequest) String() string {
 func (*SetDoorRequest) ProtoMessage() {}
 
 func (x *SetDoorRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[11]
+	mi := &file_parley_config_v1_config_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +1017,7 @@ func (x *SetDoorRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDoorRequest.ProtoReflect.Descriptor instead.
 func (*SetDoorRequest) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{11}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetDoorRequest) GetCaller() *v1.Caller {
@@ -687,7 +1051,7 @@ type SetDoorResponse struct {
 
 func (x *SetDoorResponse) Reset() {
 	*x = SetDoorResponse{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[12]
+	mi := &file_parley_config_v1_config_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -699,7 +1063,7 @@ func (x *SetDoorResponse) String() string {
 func (*SetDoorResponse) ProtoMessage() {}
 
 func (x *SetDoorResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[12]
+	mi := &file_parley_config_v1_config_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -712,7 +1076,7 @@ func (x *SetDoorResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDoorResponse.ProtoReflect.Descriptor instead.
 func (*SetDoorResponse) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{12}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetDoorResponse) GetAgents() []string {
@@ -733,7 +1097,7 @@ type SetDefaultModelRequest struct {
 
 func (x *SetDefaultModelRequest) Reset() {
 	*x = SetDefaultModelRequest{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[13]
+	mi := &file_parley_config_v1_config_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +1109,7 @@ func (x *SetDefaultModelRequest) String() string {
 func (*SetDefaultModelRequest) ProtoMessage() {}
 
 func (x *SetDefaultModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[13]
+	mi := &file_parley_config_v1_config_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +1122,7 @@ func (x *SetDefaultModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDefaultModelRequest.ProtoReflect.Descriptor instead.
 func (*SetDefaultModelRequest) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{13}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetDefaultModelRequest) GetCaller() *v1.Caller {
@@ -783,7 +1147,7 @@ type SetDefaultModelResponse struct {
 
 func (x *SetDefaultModelResponse) Reset() {
 	*x = SetDefaultModelResponse{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[14]
+	mi := &file_parley_config_v1_config_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +1159,7 @@ func (x *SetDefaultModelResponse) String() string {
 func (*SetDefaultModelResponse) ProtoMessage() {}
 
 func (x *SetDefaultModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[14]
+	mi := &file_parley_config_v1_config_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +1172,7 @@ func (x *SetDefaultModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDefaultModelResponse.ProtoReflect.Descriptor instead.
 func (*SetDefaultModelResponse) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{14}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{21}
 }
 
 type AddServerRequest struct {
@@ -830,7 +1194,7 @@ type AddServerRequest struct {
 
 func (x *AddServerRequest) Reset() {
 	*x = AddServerRequest{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[15]
+	mi := &file_parley_config_v1_config_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +1206,7 @@ func (x *AddServerRequest) String() string {
 func (*AddServerRequest) ProtoMessage() {}
 
 func (x *AddServerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[15]
+	mi := &file_parley_config_v1_config_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +1219,7 @@ func (x *AddServerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddServerRequest.ProtoReflect.Descriptor instead.
 func (*AddServerRequest) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{15}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AddServerRequest) GetCaller() *v1.Caller {
@@ -911,7 +1275,7 @@ type AddServerResponse struct {
 
 func (x *AddServerResponse) Reset() {
 	*x = AddServerResponse{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[16]
+	mi := &file_parley_config_v1_config_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +1287,7 @@ func (x *AddServerResponse) String() string {
 func (*AddServerResponse) ProtoMessage() {}
 
 func (x *AddServerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[16]
+	mi := &file_parley_config_v1_config_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1300,7 @@ func (x *AddServerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddServerResponse.ProtoReflect.Descriptor instead.
 func (*AddServerResponse) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{16}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AddServerResponse) GetFile() string {
@@ -965,7 +1329,7 @@ type RemoveServerRequest struct {
 
 func (x *RemoveServerRequest) Reset() {
 	*x = RemoveServerRequest{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[17]
+	mi := &file_parley_config_v1_config_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1341,7 @@ func (x *RemoveServerRequest) String() string {
 func (*RemoveServerRequest) ProtoMessage() {}
 
 func (x *RemoveServerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[17]
+	mi := &file_parley_config_v1_config_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1354,7 @@ func (x *RemoveServerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveServerRequest.ProtoReflect.Descriptor instead.
 func (*RemoveServerRequest) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{17}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RemoveServerRequest) GetCaller() *v1.Caller {
@@ -1023,7 +1387,7 @@ type RemoveServerResponse struct {
 
 func (x *RemoveServerResponse) Reset() {
 	*x = RemoveServerResponse{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[18]
+	mi := &file_parley_config_v1_config_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1399,7 @@ func (x *RemoveServerResponse) String() string {
 func (*RemoveServerResponse) ProtoMessage() {}
 
 func (x *RemoveServerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[18]
+	mi := &file_parley_config_v1_config_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +1412,7 @@ func (x *RemoveServerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveServerResponse.ProtoReflect.Descriptor instead.
 func (*RemoveServerResponse) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{18}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RemoveServerResponse) GetFile() string {
@@ -1069,7 +1433,7 @@ type ReviewProjectRequest struct {
 
 func (x *ReviewProjectRequest) Reset() {
 	*x = ReviewProjectRequest{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[19]
+	mi := &file_parley_config_v1_config_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1445,7 @@ func (x *ReviewProjectRequest) String() string {
 func (*ReviewProjectRequest) ProtoMessage() {}
 
 func (x *ReviewProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[19]
+	mi := &file_parley_config_v1_config_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1458,7 @@ func (x *ReviewProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewProjectRequest.ProtoReflect.Descriptor instead.
 func (*ReviewProjectRequest) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{19}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReviewProjectRequest) GetCaller() *v1.Caller {
@@ -1131,7 +1495,7 @@ type ReviewProjectResponse struct {
 
 func (x *ReviewProjectResponse) Reset() {
 	*x = ReviewProjectResponse{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[20]
+	mi := &file_parley_config_v1_config_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1507,7 @@ func (x *ReviewProjectResponse) String() string {
 func (*ReviewProjectResponse) ProtoMessage() {}
 
 func (x *ReviewProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[20]
+	mi := &file_parley_config_v1_config_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1520,7 @@ func (x *ReviewProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewProjectResponse.ProtoReflect.Descriptor instead.
 func (*ReviewProjectResponse) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{20}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ReviewProjectResponse) GetDigest() string {
@@ -1227,7 +1591,7 @@ type TrustProjectRequest struct {
 
 func (x *TrustProjectRequest) Reset() {
 	*x = TrustProjectRequest{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[21]
+	mi := &file_parley_config_v1_config_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1603,7 @@ func (x *TrustProjectRequest) String() string {
 func (*TrustProjectRequest) ProtoMessage() {}
 
 func (x *TrustProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[21]
+	mi := &file_parley_config_v1_config_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1616,7 @@ func (x *TrustProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustProjectRequest.ProtoReflect.Descriptor instead.
 func (*TrustProjectRequest) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{21}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *TrustProjectRequest) GetCaller() *v1.Caller {
@@ -1284,7 +1648,7 @@ type TrustProjectResponse struct {
 
 func (x *TrustProjectResponse) Reset() {
 	*x = TrustProjectResponse{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[22]
+	mi := &file_parley_config_v1_config_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1660,7 @@ func (x *TrustProjectResponse) String() string {
 func (*TrustProjectResponse) ProtoMessage() {}
 
 func (x *TrustProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[22]
+	mi := &file_parley_config_v1_config_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1673,7 @@ func (x *TrustProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustProjectResponse.ProtoReflect.Descriptor instead.
 func (*TrustProjectResponse) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{22}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{29}
 }
 
 // Snapshot is the stored form of the configuration in force.
@@ -1324,7 +1688,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[23]
+	mi := &file_parley_config_v1_config_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1336,7 +1700,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[23]
+	mi := &file_parley_config_v1_config_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1349,7 +1713,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{23}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Snapshot) GetJson() []byte {
@@ -1370,7 +1734,7 @@ type Trust struct {
 
 func (x *Trust) Reset() {
 	*x = Trust{}
-	mi := &file_parley_config_v1_config_proto_msgTypes[24]
+	mi := &file_parley_config_v1_config_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1382,7 +1746,7 @@ func (x *Trust) String() string {
 func (*Trust) ProtoMessage() {}
 
 func (x *Trust) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_config_v1_config_proto_msgTypes[24]
+	mi := &file_parley_config_v1_config_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1395,7 +1759,7 @@ func (x *Trust) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trust.ProtoReflect.Descriptor instead.
 func (*Trust) Descriptor() ([]byte, []int) {
-	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{24}
+	return file_parley_config_v1_config_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Trust) GetProject() string {
@@ -1439,7 +1803,27 @@ const file_parley_config_v1_config_proto_rawDesc = "" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x14\n" +
 	"\x05model\x18\x04 \x01(\tR\x05model\"&\n" +
 	"\x10AddAgentResponse\x12\x12\n" +
-	"\x04file\x18\x01 \x01(\tR\x04file\"\xa9\x01\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\"@\n" +
+	"\x04Edit\x12\x12\n" +
+	"\x04path\x18\x01 \x03(\tR\x04path\x12\x12\n" +
+	"\x04json\x18\x02 \x01(\fR\x04json\x12\x10\n" +
+	"\x03was\x18\x03 \x01(\tR\x03was\"\x88\x01\n" +
+	"\x12UpdateAgentRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12,\n" +
+	"\x05edits\x18\x03 \x03(\v2\x16.parley.config.v1.EditR\x05edits\"1\n" +
+	"\x13UpdateAgentResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"Z\n" +
+	"\x12RemoveAgentRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\")\n" +
+	"\x13RemoveAgentResponse\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\"y\n" +
+	"\x17UpdateDeploymentRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12,\n" +
+	"\x05edits\x18\x02 \x03(\v2\x16.parley.config.v1.EditR\x05edits\"6\n" +
+	"\x18UpdateDeploymentResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"\xa9\x01\n" +
 	"\x13PublishAgentRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1499,14 +1883,18 @@ const file_parley_config_v1_config_proto_rawDesc = "" +
 	"\x04json\x18\x01 \x01(\fR\x04json\"9\n" +
 	"\x05Trust\x12\x18\n" +
 	"\aproject\x18\x01 \x01(\tR\aproject\x12\x16\n" +
-	"\x06digest\x18\x02 \x01(\tR\x06digest2\xf4\a\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest2\x97\n" +
+	"\n" +
 	"\rConfigService\x12E\n" +
 	"\x04Sync\x12\x1d.parley.config.v1.SyncRequest\x1a\x1e.parley.config.v1.SyncResponse\x12W\n" +
 	"\n" +
 	"ListAgents\x12#.parley.config.v1.ListAgentsRequest\x1a$.parley.config.v1.ListAgentsResponse\x12Q\n" +
-	"\bAddAgent\x12!.parley.config.v1.AddAgentRequest\x1a\".parley.config.v1.AddAgentResponse\x12]\n" +
+	"\bAddAgent\x12!.parley.config.v1.AddAgentRequest\x1a\".parley.config.v1.AddAgentResponse\x12Z\n" +
+	"\vUpdateAgent\x12$.parley.config.v1.UpdateAgentRequest\x1a%.parley.config.v1.UpdateAgentResponse\x12Z\n" +
+	"\vRemoveAgent\x12$.parley.config.v1.RemoveAgentRequest\x1a%.parley.config.v1.RemoveAgentResponse\x12]\n" +
 	"\fPublishAgent\x12%.parley.config.v1.PublishAgentRequest\x1a&.parley.config.v1.PublishAgentResponse\x12c\n" +
-	"\x0eUnpublishAgent\x12'.parley.config.v1.UnpublishAgentRequest\x1a(.parley.config.v1.UnpublishAgentResponse\x12N\n" +
+	"\x0eUnpublishAgent\x12'.parley.config.v1.UnpublishAgentRequest\x1a(.parley.config.v1.UnpublishAgentResponse\x12i\n" +
+	"\x10UpdateDeployment\x12).parley.config.v1.UpdateDeploymentRequest\x1a*.parley.config.v1.UpdateDeploymentResponse\x12N\n" +
 	"\aSetDoor\x12 .parley.config.v1.SetDoorRequest\x1a!.parley.config.v1.SetDoorResponse\x12f\n" +
 	"\x0fSetDefaultModel\x12(.parley.config.v1.SetDefaultModelRequest\x1a).parley.config.v1.SetDefaultModelResponse\x12T\n" +
 	"\tAddServer\x12\".parley.config.v1.AddServerRequest\x1a#.parley.config.v1.AddServerResponse\x12]\n" +
@@ -1527,76 +1915,94 @@ func file_parley_config_v1_config_proto_rawDescGZIP() []byte {
 	return file_parley_config_v1_config_proto_rawDescData
 }
 
-var file_parley_config_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_parley_config_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_parley_config_v1_config_proto_goTypes = []any{
-	(*SyncRequest)(nil),             // 0: parley.config.v1.SyncRequest
-	(*SyncResponse)(nil),            // 1: parley.config.v1.SyncResponse
-	(*ListAgentsRequest)(nil),       // 2: parley.config.v1.ListAgentsRequest
-	(*ListAgentsResponse)(nil),      // 3: parley.config.v1.ListAgentsResponse
-	(*Agent)(nil),                   // 4: parley.config.v1.Agent
-	(*AddAgentRequest)(nil),         // 5: parley.config.v1.AddAgentRequest
-	(*AddAgentResponse)(nil),        // 6: parley.config.v1.AddAgentResponse
-	(*PublishAgentRequest)(nil),     // 7: parley.config.v1.PublishAgentRequest
-	(*PublishAgentResponse)(nil),    // 8: parley.config.v1.PublishAgentResponse
-	(*UnpublishAgentRequest)(nil),   // 9: parley.config.v1.UnpublishAgentRequest
-	(*UnpublishAgentResponse)(nil),  // 10: parley.config.v1.UnpublishAgentResponse
-	(*SetDoorRequest)(nil),          // 11: parley.config.v1.SetDoorRequest
-	(*SetDoorResponse)(nil),         // 12: parley.config.v1.SetDoorResponse
-	(*SetDefaultModelRequest)(nil),  // 13: parley.config.v1.SetDefaultModelRequest
-	(*SetDefaultModelResponse)(nil), // 14: parley.config.v1.SetDefaultModelResponse
-	(*AddServerRequest)(nil),        // 15: parley.config.v1.AddServerRequest
-	(*AddServerResponse)(nil),       // 16: parley.config.v1.AddServerResponse
-	(*RemoveServerRequest)(nil),     // 17: parley.config.v1.RemoveServerRequest
-	(*RemoveServerResponse)(nil),    // 18: parley.config.v1.RemoveServerResponse
-	(*ReviewProjectRequest)(nil),    // 19: parley.config.v1.ReviewProjectRequest
-	(*ReviewProjectResponse)(nil),   // 20: parley.config.v1.ReviewProjectResponse
-	(*TrustProjectRequest)(nil),     // 21: parley.config.v1.TrustProjectRequest
-	(*TrustProjectResponse)(nil),    // 22: parley.config.v1.TrustProjectResponse
-	(*Snapshot)(nil),                // 23: parley.config.v1.Snapshot
-	(*Trust)(nil),                   // 24: parley.config.v1.Trust
-	(*v1.Caller)(nil),               // 25: parley.caller.v1.Caller
+	(*SyncRequest)(nil),              // 0: parley.config.v1.SyncRequest
+	(*SyncResponse)(nil),             // 1: parley.config.v1.SyncResponse
+	(*ListAgentsRequest)(nil),        // 2: parley.config.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),       // 3: parley.config.v1.ListAgentsResponse
+	(*Agent)(nil),                    // 4: parley.config.v1.Agent
+	(*AddAgentRequest)(nil),          // 5: parley.config.v1.AddAgentRequest
+	(*AddAgentResponse)(nil),         // 6: parley.config.v1.AddAgentResponse
+	(*Edit)(nil),                     // 7: parley.config.v1.Edit
+	(*UpdateAgentRequest)(nil),       // 8: parley.config.v1.UpdateAgentRequest
+	(*UpdateAgentResponse)(nil),      // 9: parley.config.v1.UpdateAgentResponse
+	(*RemoveAgentRequest)(nil),       // 10: parley.config.v1.RemoveAgentRequest
+	(*RemoveAgentResponse)(nil),      // 11: parley.config.v1.RemoveAgentResponse
+	(*UpdateDeploymentRequest)(nil),  // 12: parley.config.v1.UpdateDeploymentRequest
+	(*UpdateDeploymentResponse)(nil), // 13: parley.config.v1.UpdateDeploymentResponse
+	(*PublishAgentRequest)(nil),      // 14: parley.config.v1.PublishAgentRequest
+	(*PublishAgentResponse)(nil),     // 15: parley.config.v1.PublishAgentResponse
+	(*UnpublishAgentRequest)(nil),    // 16: parley.config.v1.UnpublishAgentRequest
+	(*UnpublishAgentResponse)(nil),   // 17: parley.config.v1.UnpublishAgentResponse
+	(*SetDoorRequest)(nil),           // 18: parley.config.v1.SetDoorRequest
+	(*SetDoorResponse)(nil),          // 19: parley.config.v1.SetDoorResponse
+	(*SetDefaultModelRequest)(nil),   // 20: parley.config.v1.SetDefaultModelRequest
+	(*SetDefaultModelResponse)(nil),  // 21: parley.config.v1.SetDefaultModelResponse
+	(*AddServerRequest)(nil),         // 22: parley.config.v1.AddServerRequest
+	(*AddServerResponse)(nil),        // 23: parley.config.v1.AddServerResponse
+	(*RemoveServerRequest)(nil),      // 24: parley.config.v1.RemoveServerRequest
+	(*RemoveServerResponse)(nil),     // 25: parley.config.v1.RemoveServerResponse
+	(*ReviewProjectRequest)(nil),     // 26: parley.config.v1.ReviewProjectRequest
+	(*ReviewProjectResponse)(nil),    // 27: parley.config.v1.ReviewProjectResponse
+	(*TrustProjectRequest)(nil),      // 28: parley.config.v1.TrustProjectRequest
+	(*TrustProjectResponse)(nil),     // 29: parley.config.v1.TrustProjectResponse
+	(*Snapshot)(nil),                 // 30: parley.config.v1.Snapshot
+	(*Trust)(nil),                    // 31: parley.config.v1.Trust
+	(*v1.Caller)(nil),                // 32: parley.caller.v1.Caller
 }
 var file_parley_config_v1_config_proto_depIdxs = []int32{
-	25, // 0: parley.config.v1.SyncRequest.caller:type_name -> parley.caller.v1.Caller
-	25, // 1: parley.config.v1.ListAgentsRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 0: parley.config.v1.SyncRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 1: parley.config.v1.ListAgentsRequest.caller:type_name -> parley.caller.v1.Caller
 	4,  // 2: parley.config.v1.ListAgentsResponse.agents:type_name -> parley.config.v1.Agent
-	25, // 3: parley.config.v1.AddAgentRequest.caller:type_name -> parley.caller.v1.Caller
-	25, // 4: parley.config.v1.PublishAgentRequest.caller:type_name -> parley.caller.v1.Caller
-	4,  // 5: parley.config.v1.PublishAgentResponse.agent:type_name -> parley.config.v1.Agent
-	25, // 6: parley.config.v1.UnpublishAgentRequest.caller:type_name -> parley.caller.v1.Caller
-	25, // 7: parley.config.v1.SetDoorRequest.caller:type_name -> parley.caller.v1.Caller
-	25, // 8: parley.config.v1.SetDefaultModelRequest.caller:type_name -> parley.caller.v1.Caller
-	25, // 9: parley.config.v1.AddServerRequest.caller:type_name -> parley.caller.v1.Caller
-	25, // 10: parley.config.v1.RemoveServerRequest.caller:type_name -> parley.caller.v1.Caller
-	25, // 11: parley.config.v1.ReviewProjectRequest.caller:type_name -> parley.caller.v1.Caller
-	25, // 12: parley.config.v1.TrustProjectRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 13: parley.config.v1.ConfigService.Sync:input_type -> parley.config.v1.SyncRequest
-	2,  // 14: parley.config.v1.ConfigService.ListAgents:input_type -> parley.config.v1.ListAgentsRequest
-	5,  // 15: parley.config.v1.ConfigService.AddAgent:input_type -> parley.config.v1.AddAgentRequest
-	7,  // 16: parley.config.v1.ConfigService.PublishAgent:input_type -> parley.config.v1.PublishAgentRequest
-	9,  // 17: parley.config.v1.ConfigService.UnpublishAgent:input_type -> parley.config.v1.UnpublishAgentRequest
-	11, // 18: parley.config.v1.ConfigService.SetDoor:input_type -> parley.config.v1.SetDoorRequest
-	13, // 19: parley.config.v1.ConfigService.SetDefaultModel:input_type -> parley.config.v1.SetDefaultModelRequest
-	15, // 20: parley.config.v1.ConfigService.AddServer:input_type -> parley.config.v1.AddServerRequest
-	17, // 21: parley.config.v1.ConfigService.RemoveServer:input_type -> parley.config.v1.RemoveServerRequest
-	19, // 22: parley.config.v1.ConfigService.ReviewProject:input_type -> parley.config.v1.ReviewProjectRequest
-	21, // 23: parley.config.v1.ConfigService.TrustProject:input_type -> parley.config.v1.TrustProjectRequest
-	1,  // 24: parley.config.v1.ConfigService.Sync:output_type -> parley.config.v1.SyncResponse
-	3,  // 25: parley.config.v1.ConfigService.ListAgents:output_type -> parley.config.v1.ListAgentsResponse
-	6,  // 26: parley.config.v1.ConfigService.AddAgent:output_type -> parley.config.v1.AddAgentResponse
-	8,  // 27: parley.config.v1.ConfigService.PublishAgent:output_type -> parley.config.v1.PublishAgentResponse
-	10, // 28: parley.config.v1.ConfigService.UnpublishAgent:output_type -> parley.config.v1.UnpublishAgentResponse
-	12, // 29: parley.config.v1.ConfigService.SetDoor:output_type -> parley.config.v1.SetDoorResponse
-	14, // 30: parley.config.v1.ConfigService.SetDefaultModel:output_type -> parley.config.v1.SetDefaultModelResponse
-	16, // 31: parley.config.v1.ConfigService.AddServer:output_type -> parley.config.v1.AddServerResponse
-	18, // 32: parley.config.v1.ConfigService.RemoveServer:output_type -> parley.config.v1.RemoveServerResponse
-	20, // 33: parley.config.v1.ConfigService.ReviewProject:output_type -> parley.config.v1.ReviewProjectResponse
-	22, // 34: parley.config.v1.ConfigService.TrustProject:output_type -> parley.config.v1.TrustProjectResponse
-	24, // [24:35] is the sub-list for method output_type
-	13, // [13:24] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	32, // 3: parley.config.v1.AddAgentRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 4: parley.config.v1.UpdateAgentRequest.caller:type_name -> parley.caller.v1.Caller
+	7,  // 5: parley.config.v1.UpdateAgentRequest.edits:type_name -> parley.config.v1.Edit
+	32, // 6: parley.config.v1.RemoveAgentRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 7: parley.config.v1.UpdateDeploymentRequest.caller:type_name -> parley.caller.v1.Caller
+	7,  // 8: parley.config.v1.UpdateDeploymentRequest.edits:type_name -> parley.config.v1.Edit
+	32, // 9: parley.config.v1.PublishAgentRequest.caller:type_name -> parley.caller.v1.Caller
+	4,  // 10: parley.config.v1.PublishAgentResponse.agent:type_name -> parley.config.v1.Agent
+	32, // 11: parley.config.v1.UnpublishAgentRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 12: parley.config.v1.SetDoorRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 13: parley.config.v1.SetDefaultModelRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 14: parley.config.v1.AddServerRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 15: parley.config.v1.RemoveServerRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 16: parley.config.v1.ReviewProjectRequest.caller:type_name -> parley.caller.v1.Caller
+	32, // 17: parley.config.v1.TrustProjectRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 18: parley.config.v1.ConfigService.Sync:input_type -> parley.config.v1.SyncRequest
+	2,  // 19: parley.config.v1.ConfigService.ListAgents:input_type -> parley.config.v1.ListAgentsRequest
+	5,  // 20: parley.config.v1.ConfigService.AddAgent:input_type -> parley.config.v1.AddAgentRequest
+	8,  // 21: parley.config.v1.ConfigService.UpdateAgent:input_type -> parley.config.v1.UpdateAgentRequest
+	10, // 22: parley.config.v1.ConfigService.RemoveAgent:input_type -> parley.config.v1.RemoveAgentRequest
+	14, // 23: parley.config.v1.ConfigService.PublishAgent:input_type -> parley.config.v1.PublishAgentRequest
+	16, // 24: parley.config.v1.ConfigService.UnpublishAgent:input_type -> parley.config.v1.UnpublishAgentRequest
+	12, // 25: parley.config.v1.ConfigService.UpdateDeployment:input_type -> parley.config.v1.UpdateDeploymentRequest
+	18, // 26: parley.config.v1.ConfigService.SetDoor:input_type -> parley.config.v1.SetDoorRequest
+	20, // 27: parley.config.v1.ConfigService.SetDefaultModel:input_type -> parley.config.v1.SetDefaultModelRequest
+	22, // 28: parley.config.v1.ConfigService.AddServer:input_type -> parley.config.v1.AddServerRequest
+	24, // 29: parley.config.v1.ConfigService.RemoveServer:input_type -> parley.config.v1.RemoveServerRequest
+	26, // 30: parley.config.v1.ConfigService.ReviewProject:input_type -> parley.config.v1.ReviewProjectRequest
+	28, // 31: parley.config.v1.ConfigService.TrustProject:input_type -> parley.config.v1.TrustProjectRequest
+	1,  // 32: parley.config.v1.ConfigService.Sync:output_type -> parley.config.v1.SyncResponse
+	3,  // 33: parley.config.v1.ConfigService.ListAgents:output_type -> parley.config.v1.ListAgentsResponse
+	6,  // 34: parley.config.v1.ConfigService.AddAgent:output_type -> parley.config.v1.AddAgentResponse
+	9,  // 35: parley.config.v1.ConfigService.UpdateAgent:output_type -> parley.config.v1.UpdateAgentResponse
+	11, // 36: parley.config.v1.ConfigService.RemoveAgent:output_type -> parley.config.v1.RemoveAgentResponse
+	15, // 37: parley.config.v1.ConfigService.PublishAgent:output_type -> parley.config.v1.PublishAgentResponse
+	17, // 38: parley.config.v1.ConfigService.UnpublishAgent:output_type -> parley.config.v1.UnpublishAgentResponse
+	13, // 39: parley.config.v1.ConfigService.UpdateDeployment:output_type -> parley.config.v1.UpdateDeploymentResponse
+	19, // 40: parley.config.v1.ConfigService.SetDoor:output_type -> parley.config.v1.SetDoorResponse
+	21, // 41: parley.config.v1.ConfigService.SetDefaultModel:output_type -> parley.config.v1.SetDefaultModelResponse
+	23, // 42: parley.config.v1.ConfigService.AddServer:output_type -> parley.config.v1.AddServerResponse
+	25, // 43: parley.config.v1.ConfigService.RemoveServer:output_type -> parley.config.v1.RemoveServerResponse
+	27, // 44: parley.config.v1.ConfigService.ReviewProject:output_type -> parley.config.v1.ReviewProjectResponse
+	29, // 45: parley.config.v1.ConfigService.TrustProject:output_type -> parley.config.v1.TrustProjectResponse
+	32, // [32:46] is the sub-list for method output_type
+	18, // [18:32] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_parley_config_v1_config_proto_init() }
@@ -1610,7 +2016,7 @@ func file_parley_config_v1_config_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_config_v1_config_proto_rawDesc), len(file_parley_config_v1_config_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

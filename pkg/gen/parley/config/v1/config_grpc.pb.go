@@ -19,17 +19,20 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ConfigService_Sync_FullMethodName            = "/parley.config.v1.ConfigService/Sync"
-	ConfigService_ListAgents_FullMethodName      = "/parley.config.v1.ConfigService/ListAgents"
-	ConfigService_AddAgent_FullMethodName        = "/parley.config.v1.ConfigService/AddAgent"
-	ConfigService_PublishAgent_FullMethodName    = "/parley.config.v1.ConfigService/PublishAgent"
-	ConfigService_UnpublishAgent_FullMethodName  = "/parley.config.v1.ConfigService/UnpublishAgent"
-	ConfigService_SetDoor_FullMethodName         = "/parley.config.v1.ConfigService/SetDoor"
-	ConfigService_SetDefaultModel_FullMethodName = "/parley.config.v1.ConfigService/SetDefaultModel"
-	ConfigService_AddServer_FullMethodName       = "/parley.config.v1.ConfigService/AddServer"
-	ConfigService_RemoveServer_FullMethodName    = "/parley.config.v1.ConfigService/RemoveServer"
-	ConfigService_ReviewProject_FullMethodName   = "/parley.config.v1.ConfigService/ReviewProject"
-	ConfigService_TrustProject_FullMethodName    = "/parley.config.v1.ConfigService/TrustProject"
+	ConfigService_Sync_FullMethodName             = "/parley.config.v1.ConfigService/Sync"
+	ConfigService_ListAgents_FullMethodName       = "/parley.config.v1.ConfigService/ListAgents"
+	ConfigService_AddAgent_FullMethodName         = "/parley.config.v1.ConfigService/AddAgent"
+	ConfigService_UpdateAgent_FullMethodName      = "/parley.config.v1.ConfigService/UpdateAgent"
+	ConfigService_RemoveAgent_FullMethodName      = "/parley.config.v1.ConfigService/RemoveAgent"
+	ConfigService_PublishAgent_FullMethodName     = "/parley.config.v1.ConfigService/PublishAgent"
+	ConfigService_UnpublishAgent_FullMethodName   = "/parley.config.v1.ConfigService/UnpublishAgent"
+	ConfigService_UpdateDeployment_FullMethodName = "/parley.config.v1.ConfigService/UpdateDeployment"
+	ConfigService_SetDoor_FullMethodName          = "/parley.config.v1.ConfigService/SetDoor"
+	ConfigService_SetDefaultModel_FullMethodName  = "/parley.config.v1.ConfigService/SetDefaultModel"
+	ConfigService_AddServer_FullMethodName        = "/parley.config.v1.ConfigService/AddServer"
+	ConfigService_RemoveServer_FullMethodName     = "/parley.config.v1.ConfigService/RemoveServer"
+	ConfigService_ReviewProject_FullMethodName    = "/parley.config.v1.ConfigService/ReviewProject"
+	ConfigService_TrustProject_FullMethodName     = "/parley.config.v1.ConfigService/TrustProject"
 )
 
 // ConfigServiceClient is the client API for ConfigService service.
@@ -45,9 +48,16 @@ type ConfigServiceClient interface {
 	Sync(ctx context.Context, in *SyncRequest, opts ...grpc.CallOption) (*SyncResponse, error)
 	ListAgents(ctx context.Context, in *ListAgentsRequest, opts ...grpc.CallOption) (*ListAgentsResponse, error)
 	AddAgent(ctx context.Context, in *AddAgentRequest, opts ...grpc.CallOption) (*AddAgentResponse, error)
+	// UpdateAgent makes all of its edits or none. It fails with ABORTED if one
+	// would overwrite a value that its sender has not seen.
+	UpdateAgent(ctx context.Context, in *UpdateAgentRequest, opts ...grpc.CallOption) (*UpdateAgentResponse, error)
+	// RemoveAgent puts an agent's file aside. Its threads and workspace stay.
+	RemoveAgent(ctx context.Context, in *RemoveAgentRequest, opts ...grpc.CallOption) (*RemoveAgentResponse, error)
 	PublishAgent(ctx context.Context, in *PublishAgentRequest, opts ...grpc.CallOption) (*PublishAgentResponse, error)
 	// UnpublishAgent takes an agent off both doors.
 	UnpublishAgent(ctx context.Context, in *UnpublishAgentRequest, opts ...grpc.CallOption) (*UnpublishAgentResponse, error)
+	// UpdateDeployment is UpdateAgent for config.yaml.
+	UpdateDeployment(ctx context.Context, in *UpdateDeploymentRequest, opts ...grpc.CallOption) (*UpdateDeploymentResponse, error)
 	SetDoor(ctx context.Context, in *SetDoorRequest, opts ...grpc.CallOption) (*SetDoorResponse, error)
 	SetDefaultModel(ctx context.Context, in *SetDefaultModelRequest, opts ...grpc.CallOption) (*SetDefaultModelResponse, error)
 	// AddServer fails with ALREADY_EXISTS if a different server has the name.
@@ -97,6 +107,26 @@ func (c *configServiceClient) AddAgent(ctx context.Context, in *AddAgentRequest,
 	return out, nil
 }
 
+func (c *configServiceClient) UpdateAgent(ctx context.Context, in *UpdateAgentRequest, opts ...grpc.CallOption) (*UpdateAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateAgentResponse)
+	err := c.cc.Invoke(ctx, ConfigService_UpdateAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) RemoveAgent(ctx context.Context, in *RemoveAgentRequest, opts ...grpc.CallOption) (*RemoveAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveAgentResponse)
+	err := c.cc.Invoke(ctx, ConfigService_RemoveAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *configServiceClient) PublishAgent(ctx context.Context, in *PublishAgentRequest, opts ...grpc.CallOption) (*PublishAgentResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PublishAgentResponse)
@@ -111,6 +141,16 @@ func (c *configServiceClient) UnpublishAgent(ctx context.Context, in *UnpublishA
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(UnpublishAgentResponse)
 	err := c.cc.Invoke(ctx, ConfigService_UnpublishAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *configServiceClient) UpdateDeployment(ctx context.Context, in *UpdateDeploymentRequest, opts ...grpc.CallOption) (*UpdateDeploymentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateDeploymentResponse)
+	err := c.cc.Invoke(ctx, ConfigService_UpdateDeployment_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -190,9 +230,16 @@ type ConfigServiceServer interface {
 	Sync(context.Context, *SyncRequest) (*SyncResponse, error)
 	ListAgents(context.Context, *ListAgentsRequest) (*ListAgentsResponse, error)
 	AddAgent(context.Context, *AddAgentRequest) (*AddAgentResponse, error)
+	// UpdateAgent makes all of its edits or none. It fails with ABORTED if one
+	// would overwrite a value that its sender has not seen.
+	UpdateAgent(context.Context, *UpdateAgentRequest) (*UpdateAgentResponse, error)
+	// RemoveAgent puts an agent's file aside. Its threads and workspace stay.
+	RemoveAgent(context.Context, *RemoveAgentRequest) (*RemoveAgentResponse, error)
 	PublishAgent(context.Context, *PublishAgentRequest) (*PublishAgentResponse, error)
 	// UnpublishAgent takes an agent off both doors.
 	UnpublishAgent(context.Context, *UnpublishAgentRequest) (*UnpublishAgentResponse, error)
+	// UpdateDeployment is UpdateAgent for config.yaml.
+	UpdateDeployment(context.Context, *UpdateDeploymentRequest) (*UpdateDeploymentResponse, error)
 	SetDoor(context.Context, *SetDoorRequest) (*SetDoorResponse, error)
 	SetDefaultModel(context.Context, *SetDefaultModelRequest) (*SetDefaultModelResponse, error)
 	// AddServer fails with ALREADY_EXISTS if a different server has the name.
@@ -221,11 +268,20 @@ func (UnimplementedConfigServiceServer) ListAgents(context.Context, *ListAgentsR
 func (UnimplementedConfigServiceServer) AddAgent(context.Context, *AddAgentRequest) (*AddAgentResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AddAgent not implemented")
 }
+func (UnimplementedConfigServiceServer) UpdateAgent(context.Context, *UpdateAgentRequest) (*UpdateAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateAgent not implemented")
+}
+func (UnimplementedConfigServiceServer) RemoveAgent(context.Context, *RemoveAgentRequest) (*RemoveAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveAgent not implemented")
+}
 func (UnimplementedConfigServiceServer) PublishAgent(context.Context, *PublishAgentRequest) (*PublishAgentResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PublishAgent not implemented")
 }
 func (UnimplementedConfigServiceServer) UnpublishAgent(context.Context, *UnpublishAgentRequest) (*UnpublishAgentResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UnpublishAgent not implemented")
+}
+func (UnimplementedConfigServiceServer) UpdateDeployment(context.Context, *UpdateDeploymentRequest) (*UpdateDeploymentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateDeployment not implemented")
 }
 func (UnimplementedConfigServiceServer) SetDoor(context.Context, *SetDoorRequest) (*SetDoorResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetDoor not implemented")
@@ -320,6 +376,42 @@ func _ConfigService_AddAgent_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ConfigService_UpdateAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).UpdateAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_UpdateAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).UpdateAgent(ctx, req.(*UpdateAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_RemoveAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).RemoveAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_RemoveAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).RemoveAgent(ctx, req.(*RemoveAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ConfigService_PublishAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PublishAgentRequest)
 	if err := dec(in); err != nil {
@@ -352,6 +444,24 @@ func _ConfigService_UnpublishAgent_Handler(srv interface{}, ctx context.Context,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ConfigServiceServer).UnpublishAgent(ctx, req.(*UnpublishAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ConfigService_UpdateDeployment_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateDeploymentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigServiceServer).UpdateDeployment(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigService_UpdateDeployment_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigServiceServer).UpdateDeployment(ctx, req.(*UpdateDeploymentRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -484,12 +594,24 @@ var ConfigService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _ConfigService_AddAgent_Handler,
 		},
 		{
+			MethodName: "UpdateAgent",
+			Handler:    _ConfigService_UpdateAgent_Handler,
+		},
+		{
+			MethodName: "RemoveAgent",
+			Handler:    _ConfigService_RemoveAgent_Handler,
+		},
+		{
 			MethodName: "PublishAgent",
 			Handler:    _ConfigService_PublishAgent_Handler,
 		},
 		{
 			MethodName: "UnpublishAgent",
 			Handler:    _ConfigService_UnpublishAgent_Handler,
+		},
+		{
+			MethodName: "UpdateDeployment",
+			Handler:    _ConfigService_UpdateDeployment_Handler,
 		},
 		{
 			MethodName: "SetDoor",
