@@ -1,31 +1,23 @@
 package toolregistry
 
 import (
-	"strings"
-
+	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/digest"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 )
 
-// Every model provider accepts a name of up to maxName of these characters.
+// Every model provider accepts a name of up to maxName characters.
 const (
 	maxName    = 64
 	hashLength = 8
 )
-
-func nameRune(r rune) rune {
-	if r == '-' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-		return r
-	}
-	return '_'
-}
 
 // plainName is a tool's name before it is made short and unique.
 func plainName(ref *toolv1.Ref) string {
 	if ref.GetServer() == "" {
 		return ref.GetTool()
 	}
-	return strings.Map(nameRune, "mcp__"+ref.GetServer()+"_"+ref.GetTool())
+	return config.ToolName(ref.GetServer(), ref.GetTool())
 }
 
 // render names tools. When several share a plain name, all of them get a hash,
