@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Summary is the fields that a record is found by.
+// Summary is a record's names, without its values.
 type Summary struct {
 	Time      time.Time `json:"time"`
 	Action    string    `json:"action"`
@@ -31,4 +31,10 @@ func Records(body []byte) iter.Seq2[[]byte, Summary] {
 			}
 		}
 	}
+}
+
+// Decode reads as much of a line as is a record.
+func Decode(line []byte) (r Record) {
+	_ = json.Unmarshal(line, &r, jsontext.AllowDuplicateNames(true)) // the fields before a fault are kept
+	return r
 }

@@ -1,17 +1,13 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -32,12 +28,20 @@ func auditFilterFlags(cmd *cobra.Command) *auditv1.Filter {
 	cmd.Flags().StringVar(&f.Principal, "principal", "", "only this principal, such as user:owner or token:ID")
 	cmd.Flags().StringVar(&f.Target, "target", "", "only this tool, secret or token id")
 	cmd.Flags().StringVar(&f.Thread, "thread", "", "only this thread")
-	cmd.Flags().Func("since", "only from this `time` on: 90m, 7d, 2006-01-02 or 2006-01-02T15:04:05Z", func(text string) error {
-		since, err := parseSince(text)
-		f.Since = timestamppb.New(since)
-		return err
-	})
+	cmd.Flags().StringVar(&f.Call, "call", "", "only this call")
+	cmd.Flags().StringVar(&f.Outcome, "outcome", "", "only this outcome, such as error")
+	cmd.Flags().StringVar(&f.Text, "search", "", "only records that have all of these `words`")
+	cmd.Flags().Func("since", "only from this `time` on: 90m, 7d, 2006-01-02 or 2006-01-02T15:04:05Z", setTime(&f.Since))
+	cmd.Flags().Func("until", "only before this `time`, given as for --since", setTime(&f.Until))
 	return f
+}
+
+func setTime(field **timestamppb.Timestamp) func(string) error {
+	return func(text string) error {
+		at, err := parseSince(text)
+		*field = timestamppb.New(at)
+		return err
+	}
 }
 
 func parseSince(text string) (time.Time, error) {
@@ -69,7 +73,7 @@ func auditListCommand() *cobra.Command {
 			return err
 		}
 		var records []jsontext.Value
-		err = receiveRecords(stream.Recv, func(batch [][]byte) error {
+		err = auditlog.Receive(stream.Recv, func(batch [][]byte) error {
 			for _, record := range batch {
 				records = append(records, record)
 			}
@@ -91,8 +95,7 @@ func auditListCommand() *cobra.Command {
 }
 
 func recordCells(line jsontext.Value) []string {
-	var r auditlog.Record
-	_ = json.Unmarshal(line, &r, jsontext.AllowDuplicateNames(true)) // what can be read is shown
+	r := auditlog.Decode(line)
 	cells := []string{when(r.Time), r.Action, r.Caller, r.Agent, r.Target, r.Outcome, cmp.Or(r.Detail, string(r.Arguments), string(r.Result))}
 	for i, cell := range cells {
 		cells[i] = cmp.Or(oneLine(cell, 64), "-")
@@ -111,9 +114,9 @@ func auditTailCommand() *cobra.Command {
 			return err
 		}
 		if *asJSON {
-			return receiveRecords(stream.Recv, printLines)
+			return auditlog.Receive(stream.Recv, printLines)
 		}
-		return receiveRecords(stream.Recv, func(batch [][]byte) error {
+		return auditlog.Receive(stream.Recv, func(batch [][]byte) error {
 			for i, record := range batch {
 				batch[i] = []byte(printable(strings.Join(recordCells(record), "  ")))
 			}
@@ -124,37 +127,13 @@ func auditTailCommand() *cobra.Command {
 }
 
 func auditExportCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "export", Short: "Print every record, as JSON Lines", Args: exactly(0)}
+	cmd := &cobra.Command{Use: "export", Short: "Print every record, as JSON Lines or CSV", Args: exactly(0)}
 	filter := auditFilterFlags(cmd)
+	format := cmd.Flags().String("format", "jsonl", "jsonl, or csv that is safe to open in a spreadsheet")
 	cmd.RunE = withStack(func(ctx context.Context, s *stack, _ []string) error {
-		stream, err := auditv1.NewAuditServiceClient(s).Export(ctx, &auditv1.ExportRequest{Filter: filter})
-		if err != nil {
-			return err
-		}
-		return receiveRecords(stream.Recv, printLines)
+		return auditlog.Export(ctx, auditv1.NewAuditServiceClient(s), &auditv1.ExportRequest{Filter: filter}, *format, os.Stdout)
 	})
 	return cmd
 }
 
-func receiveRecords[R interface{ GetRecords() [][]byte }](receive func() (R, error), handle func([][]byte) error) error {
-	for {
-		resp, err := receive()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = handle(resp.GetRecords())
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func printLines(lines [][]byte) error {
-	out := bufio.NewWriter(os.Stdout)
-	for _, line := range lines {
-		fmt.Fprintf(out, "%s\n", line)
-	}
-	return out.Flush()
-}
+func printLines(lines [][]byte) error { return auditlog.WriteLines(os.Stdout, lines) }

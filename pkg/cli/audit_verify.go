@@ -16,6 +16,7 @@ type verdict struct {
 	Messages    uint64         `json:"messages"`
 	Records     uint64         `json:"records"`
 	Checkpoints uint64         `json:"checkpoints"`
+	ExpiredUpTo uint64         `json:"expired_up_to"`
 	SignedUpTo  uint64         `json:"signed_up_to"`
 	Digest      []byte         `json:"digest"`
 	PublicKey   []byte         `json:"public_key"`
@@ -62,7 +63,7 @@ func auditVerifyCommand() *cobra.Command {
 func newVerdict(resp *auditv1.VerifyResponse) verdict {
 	v := verdict{
 		Intact: len(resp.GetProblems()) == 0, Messages: resp.GetMessages(), Records: resp.GetRecords(), Checkpoints: resp.GetCheckpoints(),
-		SignedUpTo: resp.GetHead().GetSequence(), Digest: resp.GetHead().GetDigest(), PublicKey: resp.GetPublicKey(),
+		ExpiredUpTo: resp.GetExpired(), SignedUpTo: resp.GetHead().GetSequence(), Digest: resp.GetHead().GetDigest(), PublicKey: resp.GetPublicKey(),
 	}
 	for _, p := range resp.GetProblems() {
 		v.Problems = append(v.Problems, trailProblem{p.GetFirst(), p.GetLast(), p.GetCause()})
@@ -76,5 +77,8 @@ func (v verdict) print() {
 	}
 	if v.Intact {
 		fmt.Printf("The audit trail is intact: %d records in %d messages, signed up to sequence %d.\n", v.Records, v.Messages, v.SignedUpTo)
+	}
+	if v.ExpiredUpTo > 0 {
+		fmt.Printf("Retention has released the messages up to sequence %d.\n", v.ExpiredUpTo)
 	}
 }

@@ -4,7 +4,6 @@ package index
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"sync"
 	"time"
@@ -21,9 +20,6 @@ const (
 	batchBytes = 8 << 20
 )
 
-// By stream: the last sequence applied, and when the stream was created.
-var positions, origins = []byte("positions"), []byte("origins")
-
 // Schema says what an index holds.
 type Schema struct {
 	Name string
@@ -32,6 +28,20 @@ type Schema struct {
 	Buckets [][]byte
 	// Apply indexes one message. It sees each once, in its stream's order.
 	Apply func(context.Context, *bbolt.Tx, *jetstream.RawStreamMsg) error
+	// ApplyAll, if set, takes Apply's place, and sees all of a transaction's messages at once.
+	ApplyAll func(*bbolt.Tx, []*jetstream.RawStreamMsg) error
+}
+
+func (s Schema) apply(ctx context.Context, tx *bbolt.Tx, batch []*jetstream.RawStreamMsg) error {
+	if s.ApplyAll != nil {
+		return s.ApplyAll(tx, batch)
+	}
+	for _, msg := range batch {
+		if err := s.Apply(ctx, tx, msg); err != nil {
+			return fmt.Errorf("message %d: %w", msg.Sequence, err)
+		}
+	}
+	return nil
 }
 
 // Index is an open index.
@@ -59,48 +69,17 @@ func (x *Index) Close() error { return x.file.db.Load().Close() }
 // View reads the index as of the last CatchUp.
 func (x *Index) View(read func(*bbolt.Tx) error) error { return x.file.use((*bbolt.DB).View, read) }
 
-// Position is the last sequence of stream that the index has applied.
-func (x *Index) Position(stream string) (seq uint64, err error) {
-	err = x.View(func(tx *bbolt.Tx) error {
-		if b := tx.Bucket(positions).Get([]byte(stream)); b != nil {
-			seq = binary.BigEndian.Uint64(b)
-		}
-		return nil
-	})
-	return seq, err
+// Update changes the index between two catch-ups, to drop what its stream has lost.
+func (x *Index) Update(write func(*bbolt.Tx) error) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.file.use((*bbolt.DB).Update, write)
 }
 
-// check starts the index afresh if it was built from another stream of this
-// name, or from more than this one holds, as after a restore.
-func (x *Index) check(ctx context.Context, name string) error {
-	if time.Since(x.checked[name]) < checkEvery {
-		return nil
-	}
-	last, err := x.Position(name)
-	if err != nil {
-		return err
-	}
-	stream, err := x.bus.JS.Stream(ctx, name)
-	if err != nil {
-		return fmt.Errorf("%w: %w", bus.ErrUnavailable, err)
-	}
-	info, known := stream.CachedInfo(), ""
-	origin := info.Created.UTC().String()
-	err = x.View(func(tx *bbolt.Tx) error {
-		known = string(tx.Bucket(origins).Get([]byte(name)))
-		return nil
-	})
-	if err == nil && (known != "" && known != origin || last > info.State.LastSeq) {
-		known, err = "", x.file.reset(x.file.db.Load(), true)
-		clear(x.checked)
-	}
-	if err == nil && known == "" {
-		err = x.file.use((*bbolt.DB).Update, func(tx *bbolt.Tx) error { return tx.Bucket(origins).Put([]byte(name), []byte(origin)) })
-	}
-	if err == nil {
-		x.checked[name] = time.Now()
-	}
-	return err
+// Position is the last sequence of stream that the index has applied.
+func (x *Index) Position(stream string) (uint64, error) {
+	at, err := x.mark(stream)
+	return at.sequence, err
 }
 
 // CatchUp applies everything that stream has gained since the last time.
@@ -139,11 +118,9 @@ func (x *Index) apply(ctx context.Context, stream string, after uint64, batch []
 		if after > 0 && tx.Bucket(positions).Get([]byte(stream)) == nil { // a reader found it damaged meanwhile
 			return errRebuilding
 		}
-		for _, msg := range batch {
-			if err := x.schema.Apply(ctx, tx, msg); err != nil {
-				return fmt.Errorf("index %s message %d: %w", stream, msg.Sequence, err)
-			}
+		if err := x.schema.apply(ctx, tx, batch); err != nil {
+			return fmt.Errorf("index %s: %w", stream, err)
 		}
-		return tx.Bucket(positions).Put([]byte(stream), binary.BigEndian.AppendUint64(nil, batch[len(batch)-1].Sequence))
+		return putPosition(tx, stream, batch[len(batch)-1])
 	})
 }

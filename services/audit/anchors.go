@@ -64,7 +64,7 @@ func (a anchors) advance(ctx context.Context, key ed25519.PrivateKey, extend fun
 		if next, err = extend(last); err != nil || next.Sequence == last.Sequence {
 			return err
 		}
-		next = next.signedWith(key)
+		next = next.signedWith(key, asHead)
 		return a.save(ctx, next, revision)
 	})
 	return next, err
@@ -73,7 +73,7 @@ func (a anchors) advance(ctx context.Context, key ed25519.PrivateKey, extend fun
 // furthest prefers the file where both reach as far.
 func furthest(found []anchor, key ed25519.PrivateKey) (last head, err error) {
 	for _, kept := range found {
-		if !kept.isSignedWith(key) {
+		if !kept.isSignedWith(key, asHead) {
 			return last, errDisputed
 		}
 		if kept.Sequence > last.Sequence {

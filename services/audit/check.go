@@ -17,6 +17,7 @@ const (
 	maxProblems = 100
 	missing     = "removed, or damaged on disk so that NATS cannot read it"
 	cutOff      = "cut off after it was signed, by a person or by NATS on finding a record altered on disk"
+	unsigned    = "altered, forged, or signed with a key that the vault no longer has"
 )
 
 // check is one pass over the stream: first the heads, then each message in order.
@@ -29,6 +30,8 @@ type check struct {
 	// judged is the sequence of the last head that the pass has reached.
 	judged uint64
 	chains map[string]auditlog.Link
+	// tainted is the last sequence that any problem names.
+	tainted uint64
 }
 
 func newCheck(key ed25519.PrivateKey) *check {
@@ -37,6 +40,7 @@ func newCheck(key ed25519.PrivateKey) *check {
 
 // fail keeps the earliest problems, each once.
 func (c *check) fail(first, last uint64, cause string) {
+	c.tainted = max(c.tainted, last)
 	p := &auditv1.Problem{First: first, Last: last, Cause: cause}
 	i, known := slices.BinarySearchFunc(c.report.GetProblems(), p, func(a, b *auditv1.Problem) int {
 		return cmp.Or(cmp.Compare(a.GetLast(), b.GetLast()), cmp.Compare(b.GetFirst(), a.GetFirst()), cmp.Compare(a.GetCause(), b.GetCause()))
@@ -56,20 +60,41 @@ func (c *check) expect(h head) {
 	c.ahead = slices.Insert(c.ahead, i, head{Sequence: h.Sequence, Digest: h.Digest})
 }
 
-// checkpoint takes a head that the message at sequence holds.
-func (c *check) checkpoint(sequence uint64, h head) {
-	if !h.isSignedWith(c.key) {
-		c.fail(sequence, sequence, "a checkpoint that is altered, forged, or signed with a key that the vault no longer has")
-		return
+// gather takes the checkpoints and expiries of one of the audit service's own messages.
+func (c *check) gather(msg *jetstream.RawStreamMsg) {
+	for _, h := range headsIn(msg.Data, checkpointAction) {
+		if c.believes(msg.Sequence, h, asHead, "a checkpoint") {
+			c.report.Checkpoints++
+			c.expect(h)
+		}
 	}
-	if h.Sequence >= sequence {
+	for _, floor := range headsIn(msg.Data, expiryAction) {
+		if c.believes(msg.Sequence, floor, asFloor, "an expiry") {
+			c.startAbove(floor)
+		}
+	}
+}
+
+// believes judges a head that the message at sequence holds.
+func (c *check) believes(sequence uint64, h head, as purpose, name string) bool {
+	signed := h.isSignedWith(c.key, as)
+	if !signed {
+		c.fail(sequence, sequence, name+" that is "+unsigned)
+	} else if h.Sequence >= sequence {
 		c.fail(sequence, h.Sequence, cutOff+"; these sequences have been used again")
 	}
-	c.report.Checkpoints++
-	c.expect(h)
+	return signed
+}
+
+// startAbove leaves out what retention has released. It comes before any message.
+func (c *check) startAbove(floor head) {
+	if floor.Sequence > c.at.Sequence {
+		c.at, c.judged, c.report.Expired = floor, floor.Sequence, floor.Sequence
+	}
 }
 
 func (c *check) message(msg *jetstream.RawStreamMsg) {
+	c.passHeads(c.at.Sequence) // those up to the floor
 	if msg.Sequence > c.at.Sequence+1 {
 		c.fail(c.at.Sequence+1, msg.Sequence-1, missing)
 		c.passHeads(msg.Sequence - 1)
@@ -89,7 +114,10 @@ func (c *check) followChain(msg *jetstream.RawStreamMsg) string {
 	if link.Writer == "" {
 		return "inserted: it is in no writer's chain"
 	}
-	last := c.chains[link.Writer]
+	last, known := c.chains[link.Writer]
+	if !known && c.report.GetExpired() > 0 && link.Number > 0 { // the chain began below the floor
+		last = auditlog.Link{Number: link.Number - 1, Hash: link.Prev}
+	}
 	if link.Number <= last.Number {
 		return fmt.Sprintf("inserted or moved: it is number %d of its writer, and follows number %d", link.Number, last.Number)
 	}
@@ -110,10 +138,13 @@ func (c *check) followChain(msg *jetstream.RawStreamMsg) string {
 func (c *check) passHeads(sequence uint64) {
 	for len(c.ahead) > 0 && c.ahead[0].Sequence <= sequence {
 		h := c.ahead[0]
+		if c.ahead = c.ahead[1:]; h.Sequence < c.report.GetExpired() {
+			continue
+		}
 		if !bytes.Equal(h.Digest, c.at.Digest) {
 			c.fail(min(c.judged+1, h.Sequence), h.Sequence, "not what was signed: something here was altered, removed or inserted")
 		}
-		c.ahead, c.at, c.judged = c.ahead[1:], h, h.Sequence
+		c.at, c.judged = h, h.Sequence
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
+	"github.com/parley-agents/parley/services/audit/search"
 )
 
 const (
@@ -21,28 +22,37 @@ const (
 
 func (s *Service) List(req *auditv1.ListRequest, out grpc.ServerStreamingServer[auditv1.ListResponse]) error {
 	send := func(records [][]byte) error { return out.Send(&auditv1.ListResponse{Records: records}) }
-	_, err := s.sendNewest(out.Context(), newFilter(req.GetFilter()), int(req.GetLimit()), send)
+	_, err := s.sendNewest(out.Context(), search.NewFilter(req.GetFilter()), int(req.GetLimit()), send)
 	return err
 }
 
 func (s *Service) Export(req *auditv1.ExportRequest, out grpc.ServerStreamingServer[auditv1.ExportResponse]) error {
 	send := func(records [][]byte) error { return out.Send(&auditv1.ExportResponse{Records: records}) }
-	_, err := s.sendAfter(out.Context(), newFilter(req.GetFilter()), 0, send)
+	_, err := s.sendAfter(out.Context(), search.NewFilter(req.GetFilter()), 0, send)
 	return err
 }
 
 func (s *Service) Tail(req *auditv1.TailRequest, out grpc.ServerStreamingServer[auditv1.TailResponse]) error {
 	send := func(records [][]byte) error { return out.Send(&auditv1.TailResponse{Records: records}) }
-	ctx, cancel := context.WithCancel(out.Context())
+	match := search.NewFilter(req.GetFilter())
+	last, err := s.sendNewest(out.Context(), match, int(req.GetLimit()), send)
+	if err != nil {
+		return err
+	}
+	return s.follow(out.Context(), func(ctx context.Context) (err error) {
+		last, err = s.sendAfter(ctx, match, last, send)
+		return err
+	})
+}
+
+// follow takes a step at once, and another whenever the stream may have grown,
+// until one fails or the service stops.
+func (s *Service) follow(ctx context.Context, step func(context.Context) error) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	defer context.AfterFunc(s.running, cancel)()
-	match := newFilter(req.GetFilter())
-	last, err := s.sendNewest(ctx, match, int(req.GetLimit()), send)
-	changes := watch(ctx, s.deps.Bus, 5*time.Second)
-	for changes.next() {
-		if err == nil {
-			last, err = s.sendAfter(ctx, match, last, send)
-		}
-		if err != nil {
+	for changes := watch(ctx, s.deps.Bus, 5*time.Second); changes.next(); {
+		if err = step(ctx); err != nil {
 			cancel()
 		}
 	}
@@ -54,7 +64,7 @@ func (s *Service) Tail(req *auditv1.TailRequest, out grpc.ServerStreamingServer[
 
 // sendAfter sends what matches after a sequence, up to where the stream ended
 // when it began. It returns the last sequence that it read.
-func (s *Service) sendAfter(ctx context.Context, match filter, last uint64, send func([][]byte) error) (uint64, error) {
+func (s *Service) sendAfter(ctx context.Context, match search.Filter, last uint64, send func([][]byte) error) (uint64, error) {
 	end, err := lastSequence(ctx, s.deps.Bus)
 	if err != nil {
 		return last, err
@@ -64,7 +74,10 @@ func (s *Service) sendAfter(ctx context.Context, match filter, last uint64, send
 		if err != nil {
 			return last, err
 		}
-		if records = append(records, match.records(msg.Data)...); len(records) >= responseRecords {
+		for entry := range match.In(msg) {
+			records = append(records, entry.GetRecord())
+		}
+		if len(records) >= responseRecords {
 			if err := sendAll(records, send); err != nil {
 				return last, err
 			}
@@ -78,42 +91,19 @@ func (s *Service) sendAfter(ctx context.Context, match filter, last uint64, send
 }
 
 // sendNewest sends the last records that match, and returns how far it looked.
-func (s *Service) sendNewest(ctx context.Context, match filter, limit int, send func([][]byte) error) (uint64, error) {
+func (s *Service) sendNewest(ctx context.Context, match search.Filter, limit int, send func([][]byte) error) (uint64, error) {
 	if limit > maxLimit {
 		return 0, status.Errorf(codes.InvalidArgument, "the limit is at most %d; `parley audit export` has none", maxLimit)
 	}
-	last, err := s.finder.catchUp(ctx)
+	entries, last, err := s.finder.Find(ctx, search.Query{Filter: match, Limit: limit})
 	if err != nil {
 		return 0, err
 	}
-	records, err := s.newest(ctx, match, limit, last+1)
-	if err != nil {
-		return 0, err
+	var records [][]byte
+	for _, entry := range slices.Backward(entries) {
+		records = append(records, entry.GetRecord())
 	}
-	records = records[:min(len(records), limit)]
-	slices.Reverse(records)
 	return last, sendAll(records, send)
-}
-
-// newest returns, newest first, at least limit records if there are so many.
-func (s *Service) newest(ctx context.Context, match filter, limit int, before uint64) (records [][]byte, err error) {
-	var page []uint64
-	for len(records) < limit {
-		if len(page) == 0 {
-			if page, err = s.finder.candidates(match, before); len(page) == 0 {
-				return records, err
-			}
-		}
-		before, page = page[0], page[1:]
-		msg, err := message(ctx, s.deps.Bus, before)
-		if err != nil {
-			return nil, err
-		}
-		for _, line := range slices.Backward(match.records(msg.Data)) {
-			records = append(records, slices.Clone(line)) // the rest of the message is not kept
-		}
-	}
-	return records, nil
 }
 
 func sendAll(records [][]byte, send func([][]byte) error) error {

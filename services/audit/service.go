@@ -1,11 +1,12 @@
-// Package audit owns the audit stream: it signs it, verifies it, and answers
-// questions about it. The other services write to the stream themselves, and go
-// on while this one is away.
+// Package audit owns the audit stream: it signs it, verifies it, expires its
+// old records, and answers questions about it. The other services write to the
+// stream themselves, and go on while this one is away.
 package audit
 
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/grpc/codes"
@@ -16,7 +17,10 @@ import (
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/services/audit/search"
 )
+
+const indexEvery = 2 * time.Second
 
 var errStopping = status.Error(codes.Unavailable, "the audit service is stopping")
 
@@ -25,7 +29,7 @@ type Service struct {
 	auditv1.UnimplementedAuditServiceServer
 	deps   service.Deps
 	signer *signer
-	finder *finder
+	finder *search.Finder
 	// running is Run's context, set before any call is let in.
 	running context.Context
 }
@@ -39,7 +43,7 @@ func New(deps service.Deps) *Service {
 			key:     &signingKey{vault: vaultv1.NewVaultServiceClient(deps.RPC.Conn(rpc.Vault))},
 			anchors: anchors{table: bus.NewTable[auditv1.Head](deps.Bus, "audit"), path: deps.Home.Data("audit", "head.json")},
 		},
-		finder: &finder{dir: deps.Home.Data("index", "audit"), conn: deps.Bus},
+		finder: search.NewFinder(deps.Home.Data("index", "audit"), deps.Bus),
 	}
 	auditv1.RegisterAuditServiceServer(deps.RPC, s)
 	return s
@@ -63,7 +67,17 @@ func (s *Service) Run(ctx context.Context) error {
 	s.deps.RPC.Ready()
 	var work sync.WaitGroup
 	work.Go(func() { s.signer.run(ctx) })
-	work.Go(func() { s.finder.run(ctx) })
+	work.Go(func() { s.keepIndexed(ctx) })
+	work.Go(func() { s.retain(ctx) })
 	work.Wait()
+	s.finder.Close()
 	return nil
+}
+
+// keepIndexed leaves a question little to catch up on.
+func (s *Service) keepIndexed(ctx context.Context) {
+	for changes := watch(ctx, s.deps.Bus, time.Hour); changes.next(); {
+		sleep(ctx, indexEvery)
+		_ = s.deps.Bus.Persist(ctx, "index the audit trail", func() error { return s.finder.CatchUp(ctx) })
+	}
 }

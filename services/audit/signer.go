@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/parley-agents/parley/pkg/auditlog"
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/service"
@@ -85,11 +83,7 @@ func (s *signer) checkpoint(ctx context.Context) (head, error) {
 	if news, err := s.hasNews(ctx); !news || h.Sequence == 0 {
 		return h, err
 	}
-	record := auditlog.Record{Action: checkpointAction}
-	if record.Arguments, err = json.Marshal(h); err != nil {
-		return h, err
-	}
-	if err := s.deps.Audit.Write(ctx, record); err != nil {
+	if err := writeHead(ctx, s.deps.Audit, auditlog.Record{Action: checkpointAction}, h); err != nil {
 		return h, err
 	}
 	return s.sign(ctx)
@@ -103,7 +97,7 @@ func (s *signer) hasNews(ctx context.Context) (bool, error) {
 	}
 	var covered uint64
 	if last != nil {
-		for _, h := range checkpointsIn(last) {
+		for _, h := range headsIn(last.Data, checkpointAction) {
 			covered = min(h.Sequence, last.Sequence)
 		}
 	}

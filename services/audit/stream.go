@@ -5,24 +5,32 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/parley-agents/parley/pkg/bus"
 )
 
 const getTimeout = 5 * time.Second
 
-// lastSequence asks the stream's leader where the stream ends.
-func lastSequence(ctx context.Context, conn *bus.Conn) (uint64, error) {
+// describe asks the stream's leader for its settings and its state.
+func describe(ctx context.Context, conn *bus.Conn) (*jetstream.StreamInfo, error) {
 	stream, err := conn.JS.Stream(ctx, bus.AuditStream)
 	if err != nil {
-		return 0, unreadable(err)
+		return nil, unreadable(err)
 	}
-	return stream.CachedInfo().State.LastSeq, nil
+	return stream.CachedInfo(), nil
 }
 
-// message reads one message. A sequence that the stream lacks gives one with no body.
-func message(ctx context.Context, conn *bus.Conn, sequence uint64) (*nats.Msg, error) {
+func lastSequence(ctx context.Context, conn *bus.Conn) (uint64, error) {
+	info, err := describe(ctx, conn)
+	if err != nil {
+		return 0, err
+	}
+	return info.State.LastSeq, nil
+}
+
+// message reads one message's body. A sequence that the stream lacks has none.
+func message(ctx context.Context, conn *bus.Conn, sequence uint64) (*jetstream.RawStreamMsg, error) {
 	ctx, cancel := context.WithTimeout(ctx, getTimeout)
 	defer cancel()
 	// The client library fails on a message whose own headers look like NATS's.
@@ -30,7 +38,7 @@ func message(ctx context.Context, conn *bus.Conn, sequence uint64) (*nats.Msg, e
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	return msg, nil
+	return &jetstream.RawStreamMsg{Sequence: sequence, Data: msg.Data}, nil
 }
 
 func unreadable(err error) error {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/parley-agents/parley/pkg/bus"
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
 )
@@ -27,6 +29,19 @@ func (s *Service) Verify(ctx context.Context, _ *auditv1.VerifyRequest) (*auditv
 	if _, err := s.signer.checkpoint(ctx); err != nil && !errors.Is(err, errDisputed) {
 		s.deps.Log.Warn("could not sign the audit trail before verifying it", "error", err)
 	}
+	for attempt := 1; ; attempt++ {
+		report, err := s.verifyOnce(ctx, key)
+		if len(report.GetProblems()) == 0 {
+			return report, err
+		}
+		// Retention may have overtaken the pass.
+		if floor, err := s.floor(ctx, key); err != nil || floor.Sequence <= report.GetExpired() || attempt == readAttempts {
+			return report, nil
+		}
+	}
+}
+
+func (s *Service) verifyOnce(ctx context.Context, key ed25519.PrivateKey) (*auditv1.VerifyResponse, error) {
 	check := newCheck(key)
 	if err := s.gatherHeads(ctx, key, check); err != nil {
 		return nil, err
@@ -35,7 +50,7 @@ func (s *Service) Verify(ctx context.Context, _ *auditv1.VerifyRequest) (*auditv
 	if err != nil {
 		return nil, err
 	}
-	if err := s.walk(ctx, end, check); err != nil {
+	if err := s.walk(ctx, end, check, check.message); err != nil {
 		return nil, err
 	}
 	return check.finish(end), nil
@@ -47,7 +62,7 @@ func (s *Service) gatherHeads(ctx context.Context, key ed25519.PrivateKey, check
 		return err
 	}
 	for _, a := range kept {
-		if a.isSignedWith(key) {
+		if a.isSignedWith(key, asHead) {
 			check.expect(a.head)
 		} else {
 			check.fail(a.Sequence, a.Sequence, "the head kept in "+a.place+" is damaged, forged, or signed with a key that the vault no longer has")
@@ -57,21 +72,20 @@ func (s *Service) gatherHeads(ctx context.Context, key ed25519.PrivateKey, check
 		if err != nil {
 			return err
 		}
-		for _, h := range checkpointsIn(msg) {
-			check.checkpoint(msg.Sequence, h)
-		}
+		check.gather(msg)
 	}
 	return nil
 }
 
-func (s *Service) walk(ctx context.Context, end uint64, check *check) error {
+// walk hands the messages up to end to visit, which passes them on to check.
+func (s *Service) walk(ctx context.Context, end uint64, check *check, visit func(*jetstream.RawStreamMsg)) error {
 	for attempt := 0; attempt < readAttempts && check.at.Sequence < end; attempt++ {
 		sleep(ctx, time.Duration(attempt)*readPause)
 		for msg, err := range s.deps.Bus.Read(ctx, bus.AuditStream, ">", check.at.Sequence+1) {
 			if err != nil || msg.Sequence > end {
 				return err
 			}
-			check.message(msg)
+			visit(msg)
 		}
 	}
 	return ctx.Err()

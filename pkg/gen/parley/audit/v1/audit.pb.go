@@ -27,12 +27,22 @@ const (
 type Filter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An action such as "vault.read", or its first part: "vault".
-	Action        string                 `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
-	Agent         string                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
-	Principal     string                 `protobuf:"bytes,3,opt,name=principal,proto3" json:"principal,omitempty"`
-	Target        string                 `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
-	Thread        string                 `protobuf:"bytes,5,opt,name=thread,proto3" json:"thread,omitempty"`
-	Since         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=since,proto3" json:"since,omitempty"`
+	Action    string                 `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	Agent     string                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	Principal string                 `protobuf:"bytes,3,opt,name=principal,proto3" json:"principal,omitempty"`
+	Target    string                 `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
+	Thread    string                 `protobuf:"bytes,5,opt,name=thread,proto3" json:"thread,omitempty"`
+	Since     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=since,proto3" json:"since,omitempty"`
+	// Only records from before this time.
+	Until   *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=until,proto3" json:"until,omitempty"`
+	Call    string                 `protobuf:"bytes,8,opt,name=call,proto3" json:"call,omitempty"`
+	Outcome string                 `protobuf:"bytes,9,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// Words that must all be in the record, whole, in any case and order.
+	Text string `protobuf:"bytes,10,opt,name=text,proto3" json:"text,omitempty"`
+	// An Entry's conversation.
+	Conversation string `protobuf:"bytes,11,opt,name=conversation,proto3" json:"conversation,omitempty"`
+	// Only exchanges: "internal" ones between two agents, or "external" ones.
+	Side          string `protobuf:"bytes,12,opt,name=side,proto3" json:"side,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,6 +119,436 @@ func (x *Filter) GetSince() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Filter) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *Filter) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
+func (x *Filter) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+func (x *Filter) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Filter) GetConversation() string {
+	if x != nil {
+		return x.Conversation
+	}
+	return ""
+}
+
+func (x *Filter) GetSide() string {
+	if x != nil {
+		return x.Side
+	}
+	return ""
+}
+
+// Entry is a record and its place in the trail.
+type Entry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its message's sequence times 65536, plus its line in that message from 0.
+	Id     uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Record []byte `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	// Shared by the exchanges of two parties on one thread. Empty for other records.
+	Conversation  string `protobuf:"bytes,3,opt,name=conversation,proto3" json:"conversation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Entry) Reset() {
+	*x = Entry{}
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Entry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Entry) ProtoMessage() {}
+
+func (x *Entry) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Entry.ProtoReflect.Descriptor instead.
+func (*Entry) Descriptor() ([]byte, []int) {
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Entry) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Entry) GetRecord() []byte {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *Entry) GetConversation() string {
+	if x != nil {
+		return x.Conversation
+	}
+	return ""
+}
+
+type SearchRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Filter *Filter                `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
+	// From 1 to 200.
+	Limit uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Only ids below this one; 0 begins at the newest.
+	Before uint64 `protobuf:"varint,4,opt,name=before,proto3" json:"before,omitempty"`
+	// Only the newest record that matches of each conversation.
+	ByConversation bool `protobuf:"varint,5,opt,name=by_conversation,json=byConversation,proto3" json:"by_conversation,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SearchRequest) Reset() {
+	*x = SearchRequest{}
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchRequest) ProtoMessage() {}
+
+func (x *SearchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchRequest.ProtoReflect.Descriptor instead.
+func (*SearchRequest) Descriptor() ([]byte, []int) {
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SearchRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *SearchRequest) GetFilter() *Filter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
+func (x *SearchRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *SearchRequest) GetBefore() uint64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
+}
+
+func (x *SearchRequest) GetByConversation() bool {
+	if x != nil {
+		return x.ByConversation
+	}
+	return false
+}
+
+type SearchResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Entries []*Entry               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	// The next page's "before", or 0 on the last page.
+	Older         uint64 `protobuf:"varint,2,opt,name=older,proto3" json:"older,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchResponse) Reset() {
+	*x = SearchResponse{}
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchResponse) ProtoMessage() {}
+
+func (x *SearchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchResponse.ProtoReflect.Descriptor instead.
+func (*SearchResponse) Descriptor() ([]byte, []int) {
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SearchResponse) GetEntries() []*Entry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *SearchResponse) GetOlder() uint64 {
+	if x != nil {
+		return x.Older
+	}
+	return 0
+}
+
+type WatchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Filter        *Filter                `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *WatchRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetFilter() *Filter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
+type WatchResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 if no record matches.
+	Newest        uint64 `protobuf:"varint,1,opt,name=newest,proto3" json:"newest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchResponse) Reset() {
+	*x = WatchResponse{}
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchResponse) ProtoMessage() {}
+
+func (x *WatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
+func (*WatchResponse) Descriptor() ([]byte, []int) {
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *WatchResponse) GetNewest() uint64 {
+	if x != nil {
+		return x.Newest
+	}
+	return 0
+}
+
+type GetRecordRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Id            uint64                 `protobuf:"varint,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRecordRequest) Reset() {
+	*x = GetRecordRequest{}
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRecordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRecordRequest) ProtoMessage() {}
+
+func (x *GetRecordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRecordRequest.ProtoReflect.Descriptor instead.
+func (*GetRecordRequest) Descriptor() ([]byte, []int) {
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GetRecordRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *GetRecordRequest) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+type GetRecordResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entry         *Entry                 `protobuf:"bytes,1,opt,name=entry,proto3" json:"entry,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRecordResponse) Reset() {
+	*x = GetRecordResponse{}
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRecordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRecordResponse) ProtoMessage() {}
+
+func (x *GetRecordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRecordResponse.ProtoReflect.Descriptor instead.
+func (*GetRecordResponse) Descriptor() ([]byte, []int) {
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetRecordResponse) GetEntry() *Entry {
+	if x != nil {
+		return x.Entry
+	}
+	return nil
+}
+
 type ListRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -120,7 +560,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[1]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -132,7 +572,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[1]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -145,7 +585,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{1}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListRequest) GetCaller() *v1.Caller {
@@ -178,7 +618,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[2]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -190,7 +630,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[2]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -203,7 +643,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{2}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListResponse) GetRecords() [][]byte {
@@ -225,7 +665,7 @@ type TailRequest struct {
 
 func (x *TailRequest) Reset() {
 	*x = TailRequest{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[3]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -237,7 +677,7 @@ func (x *TailRequest) String() string {
 func (*TailRequest) ProtoMessage() {}
 
 func (x *TailRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[3]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -250,7 +690,7 @@ func (x *TailRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailRequest.ProtoReflect.Descriptor instead.
 func (*TailRequest) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{3}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TailRequest) GetCaller() *v1.Caller {
@@ -283,7 +723,7 @@ type TailResponse struct {
 
 func (x *TailResponse) Reset() {
 	*x = TailResponse{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[4]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +735,7 @@ func (x *TailResponse) String() string {
 func (*TailResponse) ProtoMessage() {}
 
 func (x *TailResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[4]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +748,7 @@ func (x *TailResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailResponse.ProtoReflect.Descriptor instead.
 func (*TailResponse) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{4}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *TailResponse) GetRecords() [][]byte {
@@ -328,7 +768,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[5]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +780,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[5]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +793,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{5}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ExportRequest) GetCaller() *v1.Caller {
@@ -379,7 +819,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[6]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -391,7 +831,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[6]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -404,7 +844,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{6}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExportResponse) GetRecords() [][]byte {
@@ -423,7 +863,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[7]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +875,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[7]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +888,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{7}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *VerifyRequest) GetCaller() *v1.Caller {
@@ -468,14 +908,16 @@ type VerifyResponse struct {
 	// The furthest that a signature reaches.
 	Head *Head `protobuf:"bytes,5,opt,name=head,proto3" json:"head,omitempty"`
 	// Ed25519.
-	PublicKey     []byte `protobuf:"bytes,6,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	PublicKey []byte `protobuf:"bytes,6,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	// Retention has released the messages up to this sequence, so they are not checked.
+	Expired       uint64 `protobuf:"varint,7,opt,name=expired,proto3" json:"expired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *VerifyResponse) Reset() {
 	*x = VerifyResponse{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[8]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +929,7 @@ func (x *VerifyResponse) String() string {
 func (*VerifyResponse) ProtoMessage() {}
 
 func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[8]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +942,7 @@ func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
 func (*VerifyResponse) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{8}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *VerifyResponse) GetProblems() []*Problem {
@@ -545,6 +987,13 @@ func (x *VerifyResponse) GetPublicKey() []byte {
 	return nil
 }
 
+func (x *VerifyResponse) GetExpired() uint64 {
+	if x != nil {
+		return x.Expired
+	}
+	return 0
+}
+
 // Problem is what is wrong with the messages from first to last.
 type Problem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -557,7 +1006,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[9]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +1018,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[9]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +1031,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{9}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Problem) GetFirst() uint64 {
@@ -615,7 +1064,7 @@ type GetReaderRequest struct {
 
 func (x *GetReaderRequest) Reset() {
 	*x = GetReaderRequest{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[10]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -627,7 +1076,7 @@ func (x *GetReaderRequest) String() string {
 func (*GetReaderRequest) ProtoMessage() {}
 
 func (x *GetReaderRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[10]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -640,7 +1089,7 @@ func (x *GetReaderRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReaderRequest.ProtoReflect.Descriptor instead.
 func (*GetReaderRequest) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{10}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetReaderRequest) GetCaller() *v1.Caller {
@@ -661,7 +1110,7 @@ type GetReaderResponse struct {
 
 func (x *GetReaderResponse) Reset() {
 	*x = GetReaderResponse{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[11]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -673,7 +1122,7 @@ func (x *GetReaderResponse) String() string {
 func (*GetReaderResponse) ProtoMessage() {}
 
 func (x *GetReaderResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[11]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -686,7 +1135,7 @@ func (x *GetReaderResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReaderResponse.ProtoReflect.Descriptor instead.
 func (*GetReaderResponse) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{11}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetReaderResponse) GetUrl() string {
@@ -716,7 +1165,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[12]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +1177,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_audit_v1_audit_proto_msgTypes[12]
+	mi := &file_parley_audit_v1_audit_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +1190,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{12}
+	return file_parley_audit_v1_audit_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Head) GetSequence() uint64 {
@@ -769,14 +1218,44 @@ var File_parley_audit_v1_audit_proto protoreflect.FileDescriptor
 
 const file_parley_audit_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x1bparley/audit/v1/audit.proto\x12\x0fparley.audit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\"\xb6\x01\n" +
+	"\x1bparley/audit/v1/audit.proto\x12\x0fparley.audit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\"\xe2\x02\n" +
 	"\x06Filter\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1c\n" +
 	"\tprincipal\x18\x03 \x01(\tR\tprincipal\x12\x16\n" +
 	"\x06target\x18\x04 \x01(\tR\x06target\x12\x16\n" +
 	"\x06thread\x18\x05 \x01(\tR\x06thread\x120\n" +
-	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x86\x01\n" +
+	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x12\n" +
+	"\x04call\x18\b \x01(\tR\x04call\x12\x18\n" +
+	"\aoutcome\x18\t \x01(\tR\aoutcome\x12\x12\n" +
+	"\x04text\x18\n" +
+	" \x01(\tR\x04text\x12\"\n" +
+	"\fconversation\x18\v \x01(\tR\fconversation\x12\x12\n" +
+	"\x04side\x18\f \x01(\tR\x04side\"S\n" +
+	"\x05Entry\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
+	"\x06record\x18\x02 \x01(\fR\x06record\x12\"\n" +
+	"\fconversation\x18\x03 \x01(\tR\fconversation\"\xc9\x01\n" +
+	"\rSearchRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12/\n" +
+	"\x06filter\x18\x02 \x01(\v2\x17.parley.audit.v1.FilterR\x06filter\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\x12\x16\n" +
+	"\x06before\x18\x04 \x01(\x04R\x06before\x12'\n" +
+	"\x0fby_conversation\x18\x05 \x01(\bR\x0ebyConversation\"X\n" +
+	"\x0eSearchResponse\x120\n" +
+	"\aentries\x18\x01 \x03(\v2\x16.parley.audit.v1.EntryR\aentries\x12\x14\n" +
+	"\x05older\x18\x02 \x01(\x04R\x05older\"q\n" +
+	"\fWatchRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12/\n" +
+	"\x06filter\x18\x02 \x01(\v2\x17.parley.audit.v1.FilterR\x06filter\"'\n" +
+	"\rWatchResponse\x12\x16\n" +
+	"\x06newest\x18\x01 \x01(\x04R\x06newest\"T\n" +
+	"\x10GetRecordRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x04R\x02id\"A\n" +
+	"\x11GetRecordResponse\x12,\n" +
+	"\x05entry\x18\x01 \x01(\v2\x16.parley.audit.v1.EntryR\x05entry\"\x86\x01\n" +
 	"\vListRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12/\n" +
 	"\x06filter\x18\x02 \x01(\v2\x17.parley.audit.v1.FilterR\x06filter\x12\x14\n" +
@@ -795,7 +1274,7 @@ const file_parley_audit_v1_audit_proto_rawDesc = "" +
 	"\x0eExportResponse\x12\x18\n" +
 	"\arecords\x18\x01 \x03(\fR\arecords\"A\n" +
 	"\rVerifyRequest\x120\n" +
-	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"\xe8\x01\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"\x82\x02\n" +
 	"\x0eVerifyResponse\x124\n" +
 	"\bproblems\x18\x01 \x03(\v2\x18.parley.audit.v1.ProblemR\bproblems\x12\x1a\n" +
 	"\bmessages\x18\x02 \x01(\x04R\bmessages\x12\x18\n" +
@@ -803,7 +1282,8 @@ const file_parley_audit_v1_audit_proto_rawDesc = "" +
 	"\vcheckpoints\x18\x04 \x01(\x04R\vcheckpoints\x12)\n" +
 	"\x04head\x18\x05 \x01(\v2\x15.parley.audit.v1.HeadR\x04head\x12\x1d\n" +
 	"\n" +
-	"public_key\x18\x06 \x01(\fR\tpublicKey\"I\n" +
+	"public_key\x18\x06 \x01(\fR\tpublicKey\x12\x18\n" +
+	"\aexpired\x18\a \x01(\x04R\aexpired\"I\n" +
 	"\aProblem\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12\x14\n" +
@@ -816,11 +1296,14 @@ const file_parley_audit_v1_audit_proto_rawDesc = "" +
 	"\x04Head\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x1c\n" +
-	"\tsignature\x18\x03 \x01(\fR\tsignature2\x88\x03\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature2\xf1\x04\n" +
 	"\fAuditService\x12E\n" +
 	"\x04List\x12\x1c.parley.audit.v1.ListRequest\x1a\x1d.parley.audit.v1.ListResponse0\x01\x12E\n" +
 	"\x04Tail\x12\x1c.parley.audit.v1.TailRequest\x1a\x1d.parley.audit.v1.TailResponse0\x01\x12K\n" +
 	"\x06Export\x12\x1e.parley.audit.v1.ExportRequest\x1a\x1f.parley.audit.v1.ExportResponse0\x01\x12I\n" +
+	"\x06Search\x12\x1e.parley.audit.v1.SearchRequest\x1a\x1f.parley.audit.v1.SearchResponse\x12H\n" +
+	"\x05Watch\x12\x1d.parley.audit.v1.WatchRequest\x1a\x1e.parley.audit.v1.WatchResponse0\x01\x12R\n" +
+	"\tGetRecord\x12!.parley.audit.v1.GetRecordRequest\x1a\".parley.audit.v1.GetRecordResponse\x12I\n" +
 	"\x06Verify\x12\x1e.parley.audit.v1.VerifyRequest\x1a\x1f.parley.audit.v1.VerifyResponse\x12R\n" +
 	"\tGetReader\x12!.parley.audit.v1.GetReaderRequest\x1a\".parley.audit.v1.GetReaderResponseB\xc0\x01\n" +
 	"\x13com.parley.audit.v1B\n" +
@@ -838,51 +1321,72 @@ func file_parley_audit_v1_audit_proto_rawDescGZIP() []byte {
 	return file_parley_audit_v1_audit_proto_rawDescData
 }
 
-var file_parley_audit_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_parley_audit_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_parley_audit_v1_audit_proto_goTypes = []any{
 	(*Filter)(nil),                // 0: parley.audit.v1.Filter
-	(*ListRequest)(nil),           // 1: parley.audit.v1.ListRequest
-	(*ListResponse)(nil),          // 2: parley.audit.v1.ListResponse
-	(*TailRequest)(nil),           // 3: parley.audit.v1.TailRequest
-	(*TailResponse)(nil),          // 4: parley.audit.v1.TailResponse
-	(*ExportRequest)(nil),         // 5: parley.audit.v1.ExportRequest
-	(*ExportResponse)(nil),        // 6: parley.audit.v1.ExportResponse
-	(*VerifyRequest)(nil),         // 7: parley.audit.v1.VerifyRequest
-	(*VerifyResponse)(nil),        // 8: parley.audit.v1.VerifyResponse
-	(*Problem)(nil),               // 9: parley.audit.v1.Problem
-	(*GetReaderRequest)(nil),      // 10: parley.audit.v1.GetReaderRequest
-	(*GetReaderResponse)(nil),     // 11: parley.audit.v1.GetReaderResponse
-	(*Head)(nil),                  // 12: parley.audit.v1.Head
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*v1.Caller)(nil),             // 14: parley.caller.v1.Caller
+	(*Entry)(nil),                 // 1: parley.audit.v1.Entry
+	(*SearchRequest)(nil),         // 2: parley.audit.v1.SearchRequest
+	(*SearchResponse)(nil),        // 3: parley.audit.v1.SearchResponse
+	(*WatchRequest)(nil),          // 4: parley.audit.v1.WatchRequest
+	(*WatchResponse)(nil),         // 5: parley.audit.v1.WatchResponse
+	(*GetRecordRequest)(nil),      // 6: parley.audit.v1.GetRecordRequest
+	(*GetRecordResponse)(nil),     // 7: parley.audit.v1.GetRecordResponse
+	(*ListRequest)(nil),           // 8: parley.audit.v1.ListRequest
+	(*ListResponse)(nil),          // 9: parley.audit.v1.ListResponse
+	(*TailRequest)(nil),           // 10: parley.audit.v1.TailRequest
+	(*TailResponse)(nil),          // 11: parley.audit.v1.TailResponse
+	(*ExportRequest)(nil),         // 12: parley.audit.v1.ExportRequest
+	(*ExportResponse)(nil),        // 13: parley.audit.v1.ExportResponse
+	(*VerifyRequest)(nil),         // 14: parley.audit.v1.VerifyRequest
+	(*VerifyResponse)(nil),        // 15: parley.audit.v1.VerifyResponse
+	(*Problem)(nil),               // 16: parley.audit.v1.Problem
+	(*GetReaderRequest)(nil),      // 17: parley.audit.v1.GetReaderRequest
+	(*GetReaderResponse)(nil),     // 18: parley.audit.v1.GetReaderResponse
+	(*Head)(nil),                  // 19: parley.audit.v1.Head
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*v1.Caller)(nil),             // 21: parley.caller.v1.Caller
 }
 var file_parley_audit_v1_audit_proto_depIdxs = []int32{
-	13, // 0: parley.audit.v1.Filter.since:type_name -> google.protobuf.Timestamp
-	14, // 1: parley.audit.v1.ListRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 2: parley.audit.v1.ListRequest.filter:type_name -> parley.audit.v1.Filter
-	14, // 3: parley.audit.v1.TailRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 4: parley.audit.v1.TailRequest.filter:type_name -> parley.audit.v1.Filter
-	14, // 5: parley.audit.v1.ExportRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 6: parley.audit.v1.ExportRequest.filter:type_name -> parley.audit.v1.Filter
-	14, // 7: parley.audit.v1.VerifyRequest.caller:type_name -> parley.caller.v1.Caller
-	9,  // 8: parley.audit.v1.VerifyResponse.problems:type_name -> parley.audit.v1.Problem
-	12, // 9: parley.audit.v1.VerifyResponse.head:type_name -> parley.audit.v1.Head
-	14, // 10: parley.audit.v1.GetReaderRequest.caller:type_name -> parley.caller.v1.Caller
-	1,  // 11: parley.audit.v1.AuditService.List:input_type -> parley.audit.v1.ListRequest
-	3,  // 12: parley.audit.v1.AuditService.Tail:input_type -> parley.audit.v1.TailRequest
-	5,  // 13: parley.audit.v1.AuditService.Export:input_type -> parley.audit.v1.ExportRequest
-	7,  // 14: parley.audit.v1.AuditService.Verify:input_type -> parley.audit.v1.VerifyRequest
-	10, // 15: parley.audit.v1.AuditService.GetReader:input_type -> parley.audit.v1.GetReaderRequest
-	2,  // 16: parley.audit.v1.AuditService.List:output_type -> parley.audit.v1.ListResponse
-	4,  // 17: parley.audit.v1.AuditService.Tail:output_type -> parley.audit.v1.TailResponse
-	6,  // 18: parley.audit.v1.AuditService.Export:output_type -> parley.audit.v1.ExportResponse
-	8,  // 19: parley.audit.v1.AuditService.Verify:output_type -> parley.audit.v1.VerifyResponse
-	11, // 20: parley.audit.v1.AuditService.GetReader:output_type -> parley.audit.v1.GetReaderResponse
-	16, // [16:21] is the sub-list for method output_type
-	11, // [11:16] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	20, // 0: parley.audit.v1.Filter.since:type_name -> google.protobuf.Timestamp
+	20, // 1: parley.audit.v1.Filter.until:type_name -> google.protobuf.Timestamp
+	21, // 2: parley.audit.v1.SearchRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 3: parley.audit.v1.SearchRequest.filter:type_name -> parley.audit.v1.Filter
+	1,  // 4: parley.audit.v1.SearchResponse.entries:type_name -> parley.audit.v1.Entry
+	21, // 5: parley.audit.v1.WatchRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 6: parley.audit.v1.WatchRequest.filter:type_name -> parley.audit.v1.Filter
+	21, // 7: parley.audit.v1.GetRecordRequest.caller:type_name -> parley.caller.v1.Caller
+	1,  // 8: parley.audit.v1.GetRecordResponse.entry:type_name -> parley.audit.v1.Entry
+	21, // 9: parley.audit.v1.ListRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 10: parley.audit.v1.ListRequest.filter:type_name -> parley.audit.v1.Filter
+	21, // 11: parley.audit.v1.TailRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 12: parley.audit.v1.TailRequest.filter:type_name -> parley.audit.v1.Filter
+	21, // 13: parley.audit.v1.ExportRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 14: parley.audit.v1.ExportRequest.filter:type_name -> parley.audit.v1.Filter
+	21, // 15: parley.audit.v1.VerifyRequest.caller:type_name -> parley.caller.v1.Caller
+	16, // 16: parley.audit.v1.VerifyResponse.problems:type_name -> parley.audit.v1.Problem
+	19, // 17: parley.audit.v1.VerifyResponse.head:type_name -> parley.audit.v1.Head
+	21, // 18: parley.audit.v1.GetReaderRequest.caller:type_name -> parley.caller.v1.Caller
+	8,  // 19: parley.audit.v1.AuditService.List:input_type -> parley.audit.v1.ListRequest
+	10, // 20: parley.audit.v1.AuditService.Tail:input_type -> parley.audit.v1.TailRequest
+	12, // 21: parley.audit.v1.AuditService.Export:input_type -> parley.audit.v1.ExportRequest
+	2,  // 22: parley.audit.v1.AuditService.Search:input_type -> parley.audit.v1.SearchRequest
+	4,  // 23: parley.audit.v1.AuditService.Watch:input_type -> parley.audit.v1.WatchRequest
+	6,  // 24: parley.audit.v1.AuditService.GetRecord:input_type -> parley.audit.v1.GetRecordRequest
+	14, // 25: parley.audit.v1.AuditService.Verify:input_type -> parley.audit.v1.VerifyRequest
+	17, // 26: parley.audit.v1.AuditService.GetReader:input_type -> parley.audit.v1.GetReaderRequest
+	9,  // 27: parley.audit.v1.AuditService.List:output_type -> parley.audit.v1.ListResponse
+	11, // 28: parley.audit.v1.AuditService.Tail:output_type -> parley.audit.v1.TailResponse
+	13, // 29: parley.audit.v1.AuditService.Export:output_type -> parley.audit.v1.ExportResponse
+	3,  // 30: parley.audit.v1.AuditService.Search:output_type -> parley.audit.v1.SearchResponse
+	5,  // 31: parley.audit.v1.AuditService.Watch:output_type -> parley.audit.v1.WatchResponse
+	7,  // 32: parley.audit.v1.AuditService.GetRecord:output_type -> parley.audit.v1.GetRecordResponse
+	15, // 33: parley.audit.v1.AuditService.Verify:output_type -> parley.audit.v1.VerifyResponse
+	18, // 34: parley.audit.v1.AuditService.GetReader:output_type -> parley.audit.v1.GetReaderResponse
+	27, // [27:35] is the sub-list for method output_type
+	19, // [19:27] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_parley_audit_v1_audit_proto_init() }
@@ -896,7 +1400,7 @@ func file_parley_audit_v1_audit_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_audit_v1_audit_proto_rawDesc), len(file_parley_audit_v1_audit_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,9 @@ const (
 	AuditService_List_FullMethodName      = "/parley.audit.v1.AuditService/List"
 	AuditService_Tail_FullMethodName      = "/parley.audit.v1.AuditService/Tail"
 	AuditService_Export_FullMethodName    = "/parley.audit.v1.AuditService/Export"
+	AuditService_Search_FullMethodName    = "/parley.audit.v1.AuditService/Search"
+	AuditService_Watch_FullMethodName     = "/parley.audit.v1.AuditService/Watch"
+	AuditService_GetRecord_FullMethodName = "/parley.audit.v1.AuditService/GetRecord"
 	AuditService_Verify_FullMethodName    = "/parley.audit.v1.AuditService/Verify"
 	AuditService_GetReader_FullMethodName = "/parley.audit.v1.AuditService/GetReader"
 )
@@ -31,7 +34,7 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // AuditService answers questions about the audit trail. Records are JSON, byte
-// for byte as the stream holds them, and always come oldest first.
+// for byte as the stream holds them. Those that are streamed come oldest first.
 type AuditServiceClient interface {
 	// List sends the newest records that match.
 	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListResponse], error)
@@ -39,6 +42,13 @@ type AuditServiceClient interface {
 	Tail(ctx context.Context, in *TailRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[TailResponse], error)
 	// Export sends every record that matches.
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error)
+	// Search returns one page of the records that match, the newest first.
+	Search(ctx context.Context, in *SearchRequest, opts ...grpc.CallOption) (*SearchResponse, error)
+	// Watch names the newest record that matches: at once, and then when that
+	// changes, at most twice a second.
+	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	// GetRecord reads one record from the stream.
+	GetRecord(ctx context.Context, in *GetRecordRequest, opts ...grpc.CallOption) (*GetRecordResponse, error)
 	// Verify reads the whole stream, and checks it against its hashes and signatures.
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error)
 	// GetReader says how to connect to NATS as the user that can only read the trail.
@@ -110,6 +120,45 @@ func (c *auditServiceClient) Export(ctx context.Context, in *ExportRequest, opts
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuditService_ExportClient = grpc.ServerStreamingClient[ExportResponse]
 
+func (c *auditServiceClient) Search(ctx context.Context, in *SearchRequest, opts ...grpc.CallOption) (*SearchResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SearchResponse)
+	err := c.cc.Invoke(ctx, AuditService_Search_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *auditServiceClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AuditService_ServiceDesc.Streams[3], AuditService_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, WatchResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AuditService_WatchClient = grpc.ServerStreamingClient[WatchResponse]
+
+func (c *auditServiceClient) GetRecord(ctx context.Context, in *GetRecordRequest, opts ...grpc.CallOption) (*GetRecordResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRecordResponse)
+	err := c.cc.Invoke(ctx, AuditService_GetRecord_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *auditServiceClient) Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(VerifyResponse)
@@ -135,7 +184,7 @@ func (c *auditServiceClient) GetReader(ctx context.Context, in *GetReaderRequest
 // for forward compatibility.
 //
 // AuditService answers questions about the audit trail. Records are JSON, byte
-// for byte as the stream holds them, and always come oldest first.
+// for byte as the stream holds them. Those that are streamed come oldest first.
 type AuditServiceServer interface {
 	// List sends the newest records that match.
 	List(*ListRequest, grpc.ServerStreamingServer[ListResponse]) error
@@ -143,6 +192,13 @@ type AuditServiceServer interface {
 	Tail(*TailRequest, grpc.ServerStreamingServer[TailResponse]) error
 	// Export sends every record that matches.
 	Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error
+	// Search returns one page of the records that match, the newest first.
+	Search(context.Context, *SearchRequest) (*SearchResponse, error)
+	// Watch names the newest record that matches: at once, and then when that
+	// changes, at most twice a second.
+	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	// GetRecord reads one record from the stream.
+	GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error)
 	// Verify reads the whole stream, and checks it against its hashes and signatures.
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
 	// GetReader says how to connect to NATS as the user that can only read the trail.
@@ -165,6 +221,15 @@ func (UnimplementedAuditServiceServer) Tail(*TailRequest, grpc.ServerStreamingSe
 }
 func (UnimplementedAuditServiceServer) Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error {
 	return status.Error(codes.Unimplemented, "method Export not implemented")
+}
+func (UnimplementedAuditServiceServer) Search(context.Context, *SearchRequest) (*SearchResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Search not implemented")
+}
+func (UnimplementedAuditServiceServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedAuditServiceServer) GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRecord not implemented")
 }
 func (UnimplementedAuditServiceServer) Verify(context.Context, *VerifyRequest) (*VerifyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Verify not implemented")
@@ -226,6 +291,53 @@ func _AuditService_Export_Handler(srv interface{}, stream grpc.ServerStream) err
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuditService_ExportServer = grpc.ServerStreamingServer[ExportResponse]
 
+func _AuditService_Search_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SearchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).Search(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_Search_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).Search(ctx, req.(*SearchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AuditService_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AuditServiceServer).Watch(m, &grpc.GenericServerStream[WatchRequest, WatchResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AuditService_WatchServer = grpc.ServerStreamingServer[WatchResponse]
+
+func _AuditService_GetRecord_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRecordRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).GetRecord(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_GetRecord_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).GetRecord(ctx, req.(*GetRecordRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AuditService_Verify_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(VerifyRequest)
 	if err := dec(in); err != nil {
@@ -270,6 +382,14 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*AuditServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
+			MethodName: "Search",
+			Handler:    _AuditService_Search_Handler,
+		},
+		{
+			MethodName: "GetRecord",
+			Handler:    _AuditService_GetRecord_Handler,
+		},
+		{
 			MethodName: "Verify",
 			Handler:    _AuditService_Verify_Handler,
 		},
@@ -292,6 +412,11 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Export",
 			Handler:       _AuditService_Export_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Watch",
+			Handler:       _AuditService_Watch_Handler,
 			ServerStreams: true,
 		},
 	},
