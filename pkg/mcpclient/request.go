@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-agents/parley/pkg/traceparent"
 )
 
 const (
@@ -41,7 +43,7 @@ func (r *request) mayAsk() bool {
 }
 
 // marshal writes the request by hand, so that arguments are only copied.
-func (x *exchange) marshal() []byte {
+func (x *exchange) marshal(trace string) []byte {
 	b := make([]byte, 0, 160+len(x.name)+len(x.arguments)+len(x.extra)+len(x.terms.meta))
 	b = strconv.AppendInt(append(b, `{"jsonrpc":"2.0","id":`...), x.id, 10)
 	b = appendString(append(b, `,"method":`...), x.method)
@@ -55,7 +57,7 @@ func (x *exchange) marshal() []byte {
 		b = append(appendName(b, "arguments"), x.arguments...)
 	}
 	b = appendMembers(b, x.extra)
-	if x.wantsProgress || x.terms.stateless() {
+	if x.wantsProgress || trace != "" || x.terms.stateless() {
 		meta := x.terms.meta
 		if meta != nil && x.meta != nil {
 			meta = x.meta
@@ -63,6 +65,9 @@ func (x *exchange) marshal() []byte {
 		b = appendMembers(append(appendName(b, "_meta"), '{'), meta)
 		if x.wantsProgress {
 			b = strconv.AppendInt(appendName(b, "progressToken"), x.id, 10)
+		}
+		if trace != "" {
+			b = appendString(appendName(b, traceparent.Name), trace)
 		}
 		b = append(b, '}')
 	}
@@ -97,7 +102,7 @@ func (s *Session) begin(ctx context.Context, t *terms, r *request) (*exchange, e
 	if err := s.flights.add(x); err != nil {
 		return nil, NotSent(err)
 	}
-	if err := s.transport.start(ctx, x, x.marshal()); err != nil {
+	if err := s.transport.start(ctx, x, x.marshal(traceparent.Of(ctx))); err != nil {
 		s.flights.finish(x.id, reply{}, err)
 		return nil, NotSent(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
+	"github.com/parley-agents/parley/pkg/traceparent"
 )
 
 // Request is one call to a model.
@@ -133,6 +134,9 @@ func (c *Client) exchange(ctx context.Context, e Endpoint, address *url.URL, pay
 		return e.unreachable(err)
 	}
 	req.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"parley"}}
+	if parent := traceparent.Of(ctx); parent != "" {
+		req.Header.Set(traceparent.Name, parent)
+	}
 	c.apis[e.API].authorize(req.Header, e.Key)
 	resp, err := c.http.Do(req)
 	if err != nil {

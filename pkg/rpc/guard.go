@@ -17,6 +17,8 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	"github.com/parley-agents/parley/pkg/telemetry"
+	"github.com/parley-agents/parley/pkg/traceparent"
 )
 
 const (
@@ -32,6 +34,8 @@ type Node interface {
 	grpc.ServiceRegistrar
 	// Conn reaches a service. It dials when first used.
 	Conn(service string) grpc.ClientConnInterface
+	// Observe records the calls that the service answers. Call it before Ready.
+	Observe(*telemetry.Recorder)
 	// Ready lets calls in.
 	Ready()
 	// Serve answers calls until ctx ends.
@@ -46,23 +50,27 @@ func Peer(ctx context.Context) string {
 	return name
 }
 
-// guard is the one interceptor chain: readiness, access, panics, statuses.
+// guard is the one interceptor chain: telemetry, readiness, access, panics, statuses.
 type guard struct {
-	service string
-	log     hclog.Logger
-	ready   chan struct{}
-	once    sync.Once
+	service   string
+	log       hclog.Logger
+	telemetry *telemetry.Recorder
+	ready     chan struct{}
+	once      sync.Once
 }
 
 func newGuard(service string, log hclog.Logger) *guard {
 	return &guard{service: service, log: log, ready: make(chan struct{})}
 }
 
+func (g *guard) Observe(recorder *telemetry.Recorder) { g.telemetry = recorder }
+
 func (g *guard) Ready() { g.once.Do(func() { close(g.ready) }) }
 
 func (g *guard) unary(peer func(context.Context) string) grpc.UnaryServerInterceptor {
 	return func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (resp any, err error) {
-		defer g.finish(info.FullMethod, &err)
+		ctx, op := g.telemetry.RPC(ctx, info.FullMethod)
+		defer g.finish(ctx, op, info.FullMethod, &err)
 		ctx = context.WithValue(ctx, peerKey{}, peer(ctx))
 		if err := g.admit(ctx, info.FullMethod, req); err != nil {
 			return nil, err
@@ -73,8 +81,9 @@ func (g *guard) unary(peer func(context.Context) string) grpc.UnaryServerInterce
 
 func (g *guard) stream(peer func(context.Context) string) grpc.StreamServerInterceptor {
 	return func(srv any, ss grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
-		defer g.finish(info.FullMethod, &err)
-		ctx := context.WithValue(ss.Context(), peerKey{}, peer(ss.Context()))
+		ctx, op := g.telemetry.RPC(ss.Context(), info.FullMethod)
+		defer g.finish(ctx, op, info.FullMethod, &err)
+		ctx = context.WithValue(ctx, peerKey{}, peer(ctx))
 		return handle(srv, &guardedStream{ServerStream: ss, ctx: ctx, guard: g, method: info.FullMethod})
 	}
 }
@@ -120,9 +129,10 @@ func (g *guard) admit(ctx context.Context, method string, req any) error {
 }
 
 // finish turns a panic or a plain error into a status.
-func (g *guard) finish(method string, err *error) {
+func (g *guard) finish(ctx context.Context, op *telemetry.Operation, method string, err *error) {
+	defer func() { op.EndRPC(*err) }()
 	if p := recover(); p != nil {
-		g.log.Error("panic", "method", method, "panic", p, "stack", string(debug.Stack()))
+		traceparent.Log(ctx, g.log).Error("panic", "method", method, "panic", p, "stack", string(debug.Stack()))
 		*err = status.Errorf(codes.Internal, "%s failed; its log has the details", g.service)
 		return
 	}
@@ -135,7 +145,7 @@ func (g *guard) finish(method string, err *error) {
 	case errors.Is(e, context.Canceled), errors.Is(e, context.DeadlineExceeded):
 		*err = status.FromContextError(e).Err()
 	case status.Code(e) == codes.Unknown:
-		g.log.Error("call failed", "method", method, "error", e)
+		traceparent.Log(ctx, g.log).Error("call failed", "method", method, "error", e)
 		*err = status.Error(codes.Internal, e.Error())
 	}
 }

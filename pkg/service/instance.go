@@ -26,6 +26,13 @@ type instance struct {
 
 // newInstance completes deps, which has its place and its connections.
 func newInstance(spec Spec, deps Deps, mask *secret.Mask) *instance {
+	deps.RPC.Observe(deps.Telemetry)
+	deps.Telemetry.Gauge("parley_nats_connected", "1 while the service reaches NATS.", func() float64 {
+		if deps.Bus.NATS.IsConnected() {
+			return 1
+		}
+		return 0
+	})
 	deps.Config = config.NewLive()
 	deps.Audit = auditlog.NewWriter(spec.Name, deps.Bus, mask, deps.Log)
 	deps.Secrets = secret.NewResolver(vaultv1.NewVaultServiceClient(deps.RPC.Conn(rpc.Vault)), mask)

@@ -14,6 +14,7 @@ import (
 	"github.com/parley-agents/parley/pkg/identity"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/secret"
+	"github.com/parley-agents/parley/pkg/telemetry"
 )
 
 // Process runs one service of a table, or all of them.
@@ -25,13 +26,18 @@ type Process struct {
 	Listening func(url string)
 }
 
-func (p Process) deps(log hclog.Logger, conn *bus.Conn, node rpc.Node) Deps {
-	return Deps{Home: p.Home, Log: log, Bus: conn, RPC: node, Services: Names(p.Specs), Listening: p.Listening}
+func (p Process) deps(log hclog.Logger, conn *bus.Conn, node rpc.Node, recorder *telemetry.Recorder) Deps {
+	return Deps{Home: p.Home, Log: log, Bus: conn, RPC: node, Telemetry: recorder, Services: Names(p.Specs), Listening: p.Listening}
 }
 
 // RunAll runs every service around an embedded NATS server, until ctx ends or
 // one of them fails. They stop in the reverse of the table's order.
 func (p Process) RunAll(ctx context.Context) error {
+	recorders, err := telemetry.Start(ctx, p.Log)
+	if err != nil {
+		return err
+	}
+	defer recorders.Stop(ctx)
 	server, err := embedded.Start(p.Home.Data(), p.Log.Named("nats"))
 	if err != nil {
 		return err
@@ -47,7 +53,7 @@ func (p Process) RunAll(ctx context.Context) error {
 			return err
 		}
 		defer conn.Close()
-		instances = append(instances, newInstance(spec, p.deps(log, conn, local.Node(spec.Name, log)), p.Mask))
+		instances = append(instances, newInstance(spec, p.deps(log, conn, local.Node(spec.Name, log), recorders.For(spec.Name)), p.Mask))
 	}
 	return runInOrder(ctx, instances)
 }
@@ -95,6 +101,11 @@ func (p Process) RunOne(ctx context.Context, spec Spec, split Split) error {
 	if err != nil {
 		return err
 	}
+	recorders, err := telemetry.Start(ctx, p.Log)
+	if err != nil {
+		return err
+	}
+	defer recorders.Stop(ctx)
 	log := p.Log.Named(spec.Name)
 	conn, err := id.Connect(split.NATS, log)
 	if err != nil {
@@ -103,7 +114,7 @@ func (p Process) RunOne(ctx context.Context, spec Spec, split Split) error {
 	defer conn.Close()
 	node := rpc.NewRemote(spec.Name, split.Address, id.TLS(), conn, log)
 	defer node.Close()
-	deps := p.deps(log, conn, node)
+	deps := p.deps(log, conn, node, recorders.For(spec.Name))
 	deps.Private = []string{credentials}
 	return newInstance(spec, deps, p.Mask).run(ctx)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/parley-agents/parley/pkg/home"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/secret"
+	"github.com/parley-agents/parley/pkg/telemetry"
 )
 
 // Service is what a service's New returns, having registered its contracts
@@ -32,6 +33,8 @@ type Deps struct {
 	Config  *config.Live
 	Audit   *auditlog.Writer
 	Secrets *secret.Resolver
+	// Telemetry is nil, and still usable, unless traces or metrics are on.
+	Telemetry *telemetry.Recorder
 	// Private lists the files and folders outside Home that no child may see.
 	Private []string
 	// Services names every service of the deployment.

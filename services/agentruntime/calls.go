@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/parley-agents/parley/pkg/config"
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
@@ -27,7 +28,8 @@ const (
 type answer struct {
 	index int
 	*registryv1.CallResponse
-	err error
+	err   error
+	began *timestamppb.Timestamp
 }
 
 func (w *worker) callID(index int) string {
@@ -93,8 +95,9 @@ func (b *batch) ask(ctx context.Context, index int) {
 	b.calls.Go(func() {
 		b.slots <- struct{}{}
 		defer func() { <-b.slots }()
+		began := timestamppb.Now()
 		resp, err := b.call(ctx, req)
-		b.answers <- answer{index, resp, err}
+		b.answers <- answer{index, resp, err, began}
 	})
 }
 
@@ -114,7 +117,7 @@ func (b *batch) take(ctx context.Context, cfg *config.Config, a answer) error {
 			b.tell(&threadv1.Live{Kind: &threadv1.Live_Wait{Wait: a.GetWait()}})
 		}
 	default:
-		if err := b.recordResult(ctx, cfg, a.index, a.GetResult()); err != nil || b.outstanding == 0 && len(b.turn.Open()) == len(b.waiting) {
+		if err := b.recordResult(ctx, cfg, a.index, a.GetResult(), a.began); err != nil || b.outstanding == 0 && len(b.turn.Open()) == len(b.waiting) {
 			return err
 		}
 		return b.commit(ctx)
@@ -150,7 +153,7 @@ func (w *worker) call(ctx context.Context, req *registryv1.CallRequest) (*regist
 	return nil, err
 }
 
-func (w *worker) recordResult(ctx context.Context, cfg *config.Config, index int, result *toolv1.Result) error {
+func (w *worker) recordResult(ctx context.Context, cfg *config.Config, index int, result *toolv1.Result, began *timestamppb.Timestamp) error {
 	call := w.turn.Calls[index]
 	message := &modelv1.Message{Role: modelv1.Role_ROLE_TOOL, CallId: call.GetId(), Tool: call.GetName(), IsError: result.GetIsError()}
 	message.Text, message.Images = toolresult.Read(result)
@@ -160,7 +163,7 @@ func (w *worker) recordResult(ctx context.Context, cfg *config.Config, index int
 			return err
 		}
 	}
-	w.record(&threadv1.Event{Kind: &threadv1.Event_Result{Result: event}})
+	w.record(&threadv1.Event{Began: began, Kind: &threadv1.Event_Result{Result: event}})
 	w.tell(&threadv1.Live{Kind: &threadv1.Live_Finished{Finished: &threadv1.Finished{
 		CallId: call.GetId(), Tool: call.GetName(), IsError: message.IsError, Preview: message.Text[:runeStart(message.Text, livePreview)],
 	}}})

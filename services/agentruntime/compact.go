@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/parley-agents/parley/pkg/config"
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
@@ -32,7 +34,7 @@ func (w *worker) nearlyFull(setup *setup, endpoint model.Endpoint) bool {
 
 // compact replaces the history with a summary. The journal keeps everything.
 func (w *worker) compact(ctx, work context.Context, endpoint model.Endpoint, limits config.Limits) error {
-	messages := w.thread.History.Messages
+	began, messages := timestamppb.Now(), w.thread.History.Messages
 	compacted := &threadv1.Compacted{Summary: "(The offline model writes no summaries.)", Usage: &modelv1.Usage{}}
 	// The request follows the summary as it is. So does the last step, if it is
 	// small, or the model might take it again.
@@ -46,7 +48,7 @@ func (w *worker) compact(ctx, work context.Context, endpoint model.Endpoint, lim
 			return fmt.Errorf("summarise the thread, which has outgrown the model's context: %w", err)
 		}
 	}
-	w.record(&threadv1.Event{Kind: &threadv1.Event_Compacted{Compacted: compacted}})
+	w.record(&threadv1.Event{Began: began, Kind: &threadv1.Event_Compacted{Compacted: compacted}})
 	return w.commit(ctx)
 }
 

@@ -65,6 +65,8 @@ func (d *dispatcher) run(ctx context.Context) error {
 	if err := bus.Listen(ctx, conn, bus.ThreadInterrupted, d.interrupt); err != nil {
 		return err
 	}
+	d.means.telemetry.Gauge("parley_turns_running", "Turns that this replica works on.", d.reading(func() int { return d.running }))
+	d.means.telemetry.Gauge("parley_turns_queued", "Turns that wait for one of its turns.concurrent slots.", d.reading(func() int { return len(d.waiting) }))
 	var consumers sync.WaitGroup
 	for p := range bus.ThreadPartitions {
 		cfg := jetstream.ConsumerConfig{Durable: "workers", FilterSubject: journal.InboxFilter(p), AckWait: leaseFor}
@@ -84,6 +86,14 @@ func (d *dispatcher) run(ctx context.Context) error {
 	d.workers.Wait()
 	d.eachHeld(jetstream.Msg.Nak) // so that another replica need not wait out the leases
 	return nil
+}
+
+func (d *dispatcher) reading(count func() int) func() float64 {
+	return func() float64 {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return float64(count())
+	}
 }
 
 func (d *dispatcher) eachHeld(tell func(jetstream.Msg) error) {

@@ -25,7 +25,7 @@ func (w *worker) end(ctx context.Context, outcome threadv1.Outcome, text string)
 		}
 		resp, err := w.registry.CancelCall(ctx, &registryv1.CancelCallRequest{Id: w.callID(index), Reason: "its turn ended early"})
 		if err == nil {
-			err = w.recordResult(ctx, w.config.Current(), index, resp.GetResult())
+			err = w.recordResult(ctx, w.config.Current(), index, resp.GetResult(), nil)
 		}
 		if err != nil {
 			return err

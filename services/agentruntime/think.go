@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/parley-agents/parley/pkg/config"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
@@ -40,6 +41,7 @@ func (w *worker) think(ctx, work context.Context, cfg *config.Config, agent *con
 		Endpoint: endpoint, Prompt: setup.prompt, Messages: w.thread.History.Messages, Memo: &w.thread.History.Memo, Reasoning: agent.Reasoning,
 		OnText: func(text string) { w.tell(&threadv1.Live{Kind: &threadv1.Live_Text{Text: text}}) },
 	}
+	began := timestamppb.Now()
 	reply, err := w.generate(work, agent.Limits, request)
 	if failure, ok := errors.AsType[*model.Error](err); ok && !failure.Retryable && !failure.ContextExceeded {
 		if plain, changed := w.thread.History.WithoutImages(); changed {
@@ -55,7 +57,7 @@ func (w *worker) think(ctx, work context.Context, cfg *config.Config, agent *con
 	if w.turn.Steps == 0 && reply.Message.GetText() == "" && len(reply.Message.GetCalls()) == 0 && !reply.Truncated {
 		return errors.New("the model's reply was empty; ask again")
 	}
-	w.record(&threadv1.Event{Kind: &threadv1.Event_Output{Output: &threadv1.Output{Message: reply.Message, Usage: reply.Usage}}})
+	w.record(&threadv1.Event{Began: began, Kind: &threadv1.Event_Output{Output: &threadv1.Output{Message: reply.Message, Usage: reply.Usage}}})
 	if len(reply.Message.GetCalls()) > 0 {
 		w.fresh = true
 		return w.commit(ctx)
@@ -104,7 +106,7 @@ func exceedsContext(err error) bool {
 // charges what it used.
 func (w *worker) generate(ctx context.Context, limits config.Limits, req model.Request) (model.Reply, error) {
 	for attempt := 1; ; attempt++ {
-		reply, err := w.models.Generate(ctx, req)
+		reply, err := w.askModel(ctx, req)
 		if err == nil {
 			if err := w.budgets.charge(ctx, w.turn.Request, limits, w.spent(reply)); err != nil {
 				w.log.Warn("tokens were not counted against their budget", "agent", w.turn.Request.GetAgent(), "error", err)
@@ -121,4 +123,15 @@ func (w *worker) generate(ctx context.Context, limits config.Limits, req model.R
 			return reply, err
 		}
 	}
+}
+
+func (w *worker) askModel(ctx context.Context, req model.Request) (model.Reply, error) {
+	ctx, op := w.telemetry.Model(ctx, req.Endpoint.Name)
+	reply, err := w.models.Generate(ctx, req)
+	if op.Used(reply.Usage); err != nil {
+		op.End("error", true)
+	} else {
+		op.End("ok", false)
+	}
+	return reply, err
 }

@@ -7,14 +7,18 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/caller"
 	"github.com/parley-agents/parley/pkg/config"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/traceparent"
+	"github.com/parley-agents/parley/pkg/turn"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -33,6 +37,8 @@ type worker struct {
 	interrupt *interrupter
 
 	turn *journal.Turn
+	// log names the turn's trace.
+	log hclog.Logger
 	// began is when the turn would have begun, had it never waited.
 	began time.Time
 	// fresh means that the turn's open calls were written by this worker and never sent.
@@ -42,27 +48,51 @@ type worker struct {
 // run returns nil once the thread is idle or parked.
 func (w *worker) run(ctx context.Context) error {
 	for turn := w.thread.Next(); turn != nil; turn = w.thread.Next() {
-		if turn != w.turn {
-			if err := w.commit(ctx); err != nil {
-				return err
-			}
-			w.turn, w.began, w.fresh = turn, time.Now().Add(-turn.Active), false
+		if err := w.commit(ctx); err != nil {
+			return err
 		}
-		var err error
-		switch {
-		case turn.Ended != nil:
-			err = w.deliver(ctx)
-		case turn.Cancelled():
-			err = w.end(ctx, threadv1.Outcome_OUTCOME_CANCELLED, "the turn was cancelled")
-		default:
-			active := time.Since(w.began)
-			err = w.weigh(ctx, w.step(ctx), active)
+		w.turn, w.began, w.fresh = turn, time.Now().Add(-turn.Active), false
+		ctx, op := w.telemetry.Turn(ctx, turn.Request, string(w.thread.Key))
+		w.log = traceparent.Log(ctx, w.means.log)
+		err := w.advance(ctx)
+		outcome := w.standing(err)
+		op.End(outcome, turn.Ended.GetOutcome() == threadv1.Outcome_OUTCOME_FAILED)
+		if w.log.IsDebug() {
+			w.log.Debug("worked on a turn", "agent", turn.Request.GetAgent(), "thread", w.thread.Key, "outcome", outcome)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// advance works on w.turn for as long as it is the thread's next.
+func (w *worker) advance(ctx context.Context) (err error) {
+	for err == nil && w.thread.Next() == w.turn {
+		switch {
+		case w.turn.Ended != nil:
+			err = w.deliver(ctx)
+		case w.turn.Cancelled():
+			err = w.end(ctx, threadv1.Outcome_OUTCOME_CANCELLED, "the turn was cancelled")
+		default:
+			active := time.Since(w.began)
+			err = w.weigh(ctx, w.step(ctx), active)
+		}
+	}
+	return err
+}
+
+// standing is a word for where advance left the turn.
+func (w *worker) standing(err error) string {
+	switch {
+	case err != nil:
+		return "interrupted"
+	case w.turn.Ended == nil:
+		return "waiting"
+	default:
+		return turn.OutcomeName(w.turn.Ended.GetOutcome())
+	}
 }
 
 // step takes the turn one step on. Its work ends with the turn's time or a
@@ -174,7 +204,10 @@ func (w *worker) start(ctx context.Context, cfg *config.Config) error {
 	return err
 }
 
-func (w *worker) record(event *threadv1.Event) { w.thread.Record(w.turn, time.Since(w.began), event) }
+func (w *worker) record(event *threadv1.Event) {
+	event.At = timestamppb.Now()
+	w.thread.Record(w.turn, time.Since(w.began), event)
+}
 
 // commit does not count against the turn's time, however long the store is away.
 func (w *worker) commit(ctx context.Context) error {

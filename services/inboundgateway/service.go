@@ -50,15 +50,22 @@ func New(deps service.Deps) *Service {
 	pages.mount(routes)
 	systemv1.RegisterSystemServiceServer(deps.RPC, system)
 
-	paced := door.Paced(routes)
+	paced := door.Paced(deps.Telemetry.Handler(routes, func(r *http.Request) string {
+		if _, pattern := routes.Handler(r); pattern != "GET /healthz" && pattern != "GET /readyz" {
+			return pattern
+		}
+		return ""
+	}))
+	private := deps.Telemetry.Handler(pages, func(*http.Request) string { return "/" })
+	commands := deps.Telemetry.Handler(control, func(*http.Request) string { return "cli" })
 	server := newServer(deps, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
-			control.ServeHTTP(w, r)
+			commands.ServeHTTP(w, r)
 		} else {
 			paced.ServeHTTP(w, r)
 		}
 	}))
-	return &Service{deps: deps, site: site, system: system, mcp: mcp, pages: pages, server: server, private: newServer(deps, door.Paced(pages))}
+	return &Service{deps: deps, site: site, system: system, mcp: mcp, pages: pages, server: server, private: newServer(deps, door.Paced(private))}
 }
 
 func newServer(deps service.Deps, handler http.Handler) *http.Server {

@@ -36,6 +36,10 @@ func (s *system) Status(ctx context.Context, req *systemv1.StatusRequest) (*syst
 	return s.status(ctx, req.GetCaller()), nil
 }
 
+func (s *system) GetAddress(context.Context, *systemv1.GetAddressRequest) (*systemv1.GetAddressResponse, error) {
+	return &systemv1.GetAddressResponse{PublicUrl: s.site.PublicURL(), DashboardUrl: s.pages.url()}, nil
+}
+
 func (s *system) status(ctx context.Context, who *callerv1.Caller) *systemv1.StatusResponse {
 	syncCtx, cancel := context.WithTimeout(ctx, checkWithin)
 	defer cancel()

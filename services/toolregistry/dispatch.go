@@ -16,6 +16,7 @@ import (
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/telemetry"
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
@@ -32,6 +33,21 @@ type outcome struct {
 	lost error
 }
 
+func (o outcome) word() (word string, failed bool) {
+	switch {
+	case o.lost != nil:
+		return "unknown", true
+	case o.unsent != nil || o.away != nil:
+		return "unavailable", true
+	case o.result == nil:
+		return "waiting", false
+	case o.result.GetIsError():
+		return "error", true
+	default:
+		return "ok", false
+	}
+}
+
 func providerRequest(call *registryv1.Record) *toolv1.CallRequest {
 	return &toolv1.CallRequest{
 		Caller: call.GetCaller(), Id: call.GetId(), Origin: call.GetOrigin(), Ref: call.GetRef(), Arguments: call.GetArguments(),
@@ -42,7 +58,9 @@ func providerRequest(call *registryv1.Record) *toolv1.CallRequest {
 
 // dispatch is the only place where a tool is called. Reaching the provider can
 // take a while, so lastCheck comes after that.
-func (g *gate) dispatch(ctx context.Context, call *registryv1.Record, out answers, lastCheck func() error) outcome {
+func (g *gate) dispatch(ctx context.Context, call *registryv1.Record, out answers, lastCheck func() error) (o outcome) {
+	ctx, op := g.telemetry.Tool(ctx, call)
+	defer func() { op.End(o.word()) }()
 	if err := g.auditCall(ctx, call); err != nil {
 		return outcome{unsent: err}
 	}
@@ -136,7 +154,7 @@ func (g *gate) runRecorded(ctx context.Context, from recordRow, call *registryv1
 		return from, err
 	}
 
-	o := g.dispatch(flight.calling, call, out, func() error { return g.stillOurs(flight.calling, row, began) })
+	o := g.dispatch(telemetry.Detach(ctx, flight.calling), call, out, func() error { return g.stillOurs(flight.calling, row, began) })
 	if o.result != nil {
 		g.audit.Note(resultTrail(call, o.result))
 	}

@@ -20,6 +20,7 @@ import (
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/pkg/telemetry"
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
@@ -32,6 +33,7 @@ type gate struct {
 	config    *config.Live
 	bus       *bus.Conn
 	audit     *auditlog.Writer
+	telemetry *telemetry.Recorder
 	auth      authv1.AuthServiceClient
 	providers providers
 	catalogs  *catalogs
@@ -45,7 +47,7 @@ type gate struct {
 func newGate(deps service.Deps, providers providers) *gate {
 	pins := &pins{table: bus.NewTable[registryv1.Pins](deps.Bus, "pins"), audit: deps.Audit}
 	return &gate{
-		config: deps.Config, bus: deps.Bus, audit: deps.Audit, providers: providers,
+		config: deps.Config, bus: deps.Bus, audit: deps.Audit, telemetry: deps.Telemetry, providers: providers,
 		auth:     authv1.NewAuthServiceClient(deps.RPC.Conn(rpc.Auth)),
 		catalogs: newCatalogs(providers, pins, deps.Config, deps.Log),
 		rules:    &rules{table: bus.NewTable[registryv1.Rule](deps.Bus, "rules")},

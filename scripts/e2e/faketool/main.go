@@ -37,6 +37,9 @@ func forward(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResul
 	if err != nil {
 		return nil, err
 	}
+	if trace, ok := call.Params.Meta["traceparent"].(string); ok {
+		req.Header.Set("Traceparent", trace)
+	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
 		return nil, err

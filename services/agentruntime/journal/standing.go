@@ -18,7 +18,7 @@ func (k Key) EntrySubject() string { return k.turnSubject(logLeaf) }
 // RequestOnce appends a request unless the thread has one with its id, and
 // returns its turn. For a thread that is likely new, it reads nothing first.
 func (s Store) RequestOnce(ctx context.Context, key Key, req *threadv1.Request, likelyNew bool) (turn uint64, appended bool, err error) {
-	input := &threadv1.Input{Kind: &threadv1.Input_Request{Request: req}}
+	input := inputOf(ctx, req)
 	for last := uint64(0); ; likelyNew = false {
 		if !likelyNew {
 			for m, err := range s.read(ctx, key, inboxLeaf, last+1) {

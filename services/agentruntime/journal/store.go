@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parley-agents/parley/pkg/bus"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	"github.com/parley-agents/parley/pkg/traceparent"
 )
 
 // ErrSuperseded means that another worker has written to the thread.
@@ -68,12 +70,21 @@ func (s Store) Request(ctx context.Context, key Key, req *threadv1.Request, agai
 			return first.Seq, false, err
 		}
 	}
-	turn, err = s.Send(ctx, key, &threadv1.Input{Kind: &threadv1.Input_Request{Request: req}})
+	turn, err = s.Send(ctx, key, inputOf(ctx, req))
 	if again && err == nil { // an earlier attempt may have landed in between, and the first one counts
 		first, err := s.Find(ctx, key, req.GetId())
 		return cmp.Or(first.Seq, turn), true, err
 	}
 	return turn, true, err
+}
+
+// inputOf lets the turn go on in the trace that asks for it.
+func inputOf(ctx context.Context, req *threadv1.Request) *threadv1.Input {
+	if parent := traceparent.Of(ctx); parent != "" {
+		req = proto.CloneOf(req)
+		req.Traceparent = parent
+	}
+	return &threadv1.Input{Kind: &threadv1.Input_Request{Request: req}}
 }
 
 // Find returns the request with an id, or with "" the thread's last request.

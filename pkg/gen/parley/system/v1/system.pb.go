@@ -104,6 +104,95 @@ func (*CheckResponse) Descriptor() ([]byte, []int) {
 	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{1}
 }
 
+type GetAddressRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetAddressRequest) Reset() {
+	*x = GetAddressRequest{}
+	mi := &file_parley_system_v1_system_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetAddressRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetAddressRequest) ProtoMessage() {}
+
+func (x *GetAddressRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_system_v1_system_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetAddressRequest.ProtoReflect.Descriptor instead.
+func (*GetAddressRequest) Descriptor() ([]byte, []int) {
+	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{2}
+}
+
+// Neither has a path.
+type GetAddressResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PublicUrl     string                 `protobuf:"bytes,1,opt,name=public_url,json=publicUrl,proto3" json:"public_url,omitempty"`
+	DashboardUrl  string                 `protobuf:"bytes,2,opt,name=dashboard_url,json=dashboardUrl,proto3" json:"dashboard_url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetAddressResponse) Reset() {
+	*x = GetAddressResponse{}
+	mi := &file_parley_system_v1_system_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetAddressResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetAddressResponse) ProtoMessage() {}
+
+func (x *GetAddressResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_system_v1_system_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetAddressResponse.ProtoReflect.Descriptor instead.
+func (*GetAddressResponse) Descriptor() ([]byte, []int) {
+	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GetAddressResponse) GetPublicUrl() string {
+	if x != nil {
+		return x.PublicUrl
+	}
+	return ""
+}
+
+func (x *GetAddressResponse) GetDashboardUrl() string {
+	if x != nil {
+		return x.DashboardUrl
+	}
+	return ""
+}
+
 type StatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -113,7 +202,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_parley_system_v1_system_proto_msgTypes[2]
+	mi := &file_parley_system_v1_system_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -125,7 +214,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_system_v1_system_proto_msgTypes[2]
+	mi := &file_parley_system_v1_system_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -138,7 +227,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{2}
+	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *StatusRequest) GetCaller() *v1.Caller {
@@ -162,7 +251,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_parley_system_v1_system_proto_msgTypes[3]
+	mi := &file_parley_system_v1_system_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -174,7 +263,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_system_v1_system_proto_msgTypes[3]
+	mi := &file_parley_system_v1_system_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -187,7 +276,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{3}
+	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StatusResponse) GetPublicUrl() string {
@@ -236,7 +325,7 @@ type ServiceStatus struct {
 
 func (x *ServiceStatus) Reset() {
 	*x = ServiceStatus{}
-	mi := &file_parley_system_v1_system_proto_msgTypes[4]
+	mi := &file_parley_system_v1_system_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -248,7 +337,7 @@ func (x *ServiceStatus) String() string {
 func (*ServiceStatus) ProtoMessage() {}
 
 func (x *ServiceStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_system_v1_system_proto_msgTypes[4]
+	mi := &file_parley_system_v1_system_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -261,7 +350,7 @@ func (x *ServiceStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServiceStatus.ProtoReflect.Descriptor instead.
 func (*ServiceStatus) Descriptor() ([]byte, []int) {
-	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{4}
+	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ServiceStatus) GetName() string {
@@ -289,7 +378,7 @@ type Presence struct {
 
 func (x *Presence) Reset() {
 	*x = Presence{}
-	mi := &file_parley_system_v1_system_proto_msgTypes[5]
+	mi := &file_parley_system_v1_system_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +390,7 @@ func (x *Presence) String() string {
 func (*Presence) ProtoMessage() {}
 
 func (x *Presence) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_system_v1_system_proto_msgTypes[5]
+	mi := &file_parley_system_v1_system_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +403,7 @@ func (x *Presence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Presence.ProtoReflect.Descriptor instead.
 func (*Presence) Descriptor() ([]byte, []int) {
-	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{5}
+	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Presence) GetAddress() string {
@@ -338,7 +427,12 @@ const file_parley_system_v1_system_proto_rawDesc = "" +
 	"\x1dparley/system/v1/system.proto\x12\x10parley.system.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\"7\n" +
 	"\fCheckRequest\x12'\n" +
 	"\x0fconfig_revision\x18\x01 \x01(\x04R\x0econfigRevision\"\x0f\n" +
-	"\rCheckResponse\"A\n" +
+	"\rCheckResponse\"\x13\n" +
+	"\x11GetAddressRequest\"X\n" +
+	"\x12GetAddressResponse\x12\x1d\n" +
+	"\n" +
+	"public_url\x18\x01 \x01(\tR\tpublicUrl\x12#\n" +
+	"\rdashboard_url\x18\x02 \x01(\tR\fdashboardUrl\"A\n" +
 	"\rStatusRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"\xe3\x01\n" +
 	"\x0eStatusResponse\x12\x1d\n" +
@@ -355,9 +449,11 @@ const file_parley_system_v1_system_proto_rawDesc = "" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x18\n" +
 	"\aleaving\x18\x02 \x01(\bR\aleaving2Y\n" +
 	"\rHealthService\x12H\n" +
-	"\x05Check\x12\x1e.parley.system.v1.CheckRequest\x1a\x1f.parley.system.v1.CheckResponse2\\\n" +
+	"\x05Check\x12\x1e.parley.system.v1.CheckRequest\x1a\x1f.parley.system.v1.CheckResponse2\xb5\x01\n" +
 	"\rSystemService\x12K\n" +
-	"\x06Status\x12\x1f.parley.system.v1.StatusRequest\x1a .parley.system.v1.StatusResponseB\xc8\x01\n" +
+	"\x06Status\x12\x1f.parley.system.v1.StatusRequest\x1a .parley.system.v1.StatusResponse\x12W\n" +
+	"\n" +
+	"GetAddress\x12#.parley.system.v1.GetAddressRequest\x1a$.parley.system.v1.GetAddressResponseB\xc8\x01\n" +
 	"\x14com.parley.system.v1B\vSystemProtoP\x01ZAgithub.com/parley-agents/parley/pkg/gen/parley/system/v1;systemv1\xa2\x02\x03PSX\xaa\x02\x10Parley.System.V1\xca\x02\x10Parley\\System\\V1\xe2\x02\x1cParley\\System\\V1\\GPBMetadata\xea\x02\x12Parley::System::V1b\x06proto3"
 
 var (
@@ -372,27 +468,31 @@ func file_parley_system_v1_system_proto_rawDescGZIP() []byte {
 	return file_parley_system_v1_system_proto_rawDescData
 }
 
-var file_parley_system_v1_system_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_parley_system_v1_system_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_parley_system_v1_system_proto_goTypes = []any{
 	(*CheckRequest)(nil),          // 0: parley.system.v1.CheckRequest
 	(*CheckResponse)(nil),         // 1: parley.system.v1.CheckResponse
-	(*StatusRequest)(nil),         // 2: parley.system.v1.StatusRequest
-	(*StatusResponse)(nil),        // 3: parley.system.v1.StatusResponse
-	(*ServiceStatus)(nil),         // 4: parley.system.v1.ServiceStatus
-	(*Presence)(nil),              // 5: parley.system.v1.Presence
-	(*v1.Caller)(nil),             // 6: parley.caller.v1.Caller
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*GetAddressRequest)(nil),     // 2: parley.system.v1.GetAddressRequest
+	(*GetAddressResponse)(nil),    // 3: parley.system.v1.GetAddressResponse
+	(*StatusRequest)(nil),         // 4: parley.system.v1.StatusRequest
+	(*StatusResponse)(nil),        // 5: parley.system.v1.StatusResponse
+	(*ServiceStatus)(nil),         // 6: parley.system.v1.ServiceStatus
+	(*Presence)(nil),              // 7: parley.system.v1.Presence
+	(*v1.Caller)(nil),             // 8: parley.caller.v1.Caller
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_parley_system_v1_system_proto_depIdxs = []int32{
-	6, // 0: parley.system.v1.StatusRequest.caller:type_name -> parley.caller.v1.Caller
-	7, // 1: parley.system.v1.StatusResponse.started:type_name -> google.protobuf.Timestamp
-	4, // 2: parley.system.v1.StatusResponse.services:type_name -> parley.system.v1.ServiceStatus
+	8, // 0: parley.system.v1.StatusRequest.caller:type_name -> parley.caller.v1.Caller
+	9, // 1: parley.system.v1.StatusResponse.started:type_name -> google.protobuf.Timestamp
+	6, // 2: parley.system.v1.StatusResponse.services:type_name -> parley.system.v1.ServiceStatus
 	0, // 3: parley.system.v1.HealthService.Check:input_type -> parley.system.v1.CheckRequest
-	2, // 4: parley.system.v1.SystemService.Status:input_type -> parley.system.v1.StatusRequest
-	1, // 5: parley.system.v1.HealthService.Check:output_type -> parley.system.v1.CheckResponse
-	3, // 6: parley.system.v1.SystemService.Status:output_type -> parley.system.v1.StatusResponse
-	5, // [5:7] is the sub-list for method output_type
-	3, // [3:5] is the sub-list for method input_type
+	4, // 4: parley.system.v1.SystemService.Status:input_type -> parley.system.v1.StatusRequest
+	2, // 5: parley.system.v1.SystemService.GetAddress:input_type -> parley.system.v1.GetAddressRequest
+	1, // 6: parley.system.v1.HealthService.Check:output_type -> parley.system.v1.CheckResponse
+	5, // 7: parley.system.v1.SystemService.Status:output_type -> parley.system.v1.StatusResponse
+	3, // 8: parley.system.v1.SystemService.GetAddress:output_type -> parley.system.v1.GetAddressResponse
+	6, // [6:9] is the sub-list for method output_type
+	3, // [3:6] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
 	3, // [3:3] is the sub-list for extension extendee
 	0, // [0:3] is the sub-list for field type_name
@@ -409,7 +509,7 @@ func file_parley_system_v1_system_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_system_v1_system_proto_rawDesc), len(file_parley_system_v1_system_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

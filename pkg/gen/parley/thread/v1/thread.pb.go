@@ -195,7 +195,9 @@ type Request struct {
 	// As provider:model, in place of the agent's.
 	Model string `protobuf:"bytes,10,opt,name=model,proto3" json:"model,omitempty"`
 	// The door made the thread's name up.
-	NewThread     bool `protobuf:"varint,11,opt,name=new_thread,json=newThread,proto3" json:"new_thread,omitempty"`
+	NewThread bool `protobuf:"varint,11,opt,name=new_thread,json=newThread,proto3" json:"new_thread,omitempty"`
+	// The span that asked, as W3C Trace Context; empty with tracing off.
+	Traceparent   string `protobuf:"bytes,12,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +307,13 @@ func (x *Request) GetNewThread() bool {
 		return x.NewThread
 	}
 	return false
+}
+
+func (x *Request) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
 }
 
 // Cancel ends turns that were requested before it.
@@ -1512,7 +1521,7 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x19.parley.thread.v1.RequestH\x00R\arequest\x122\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x18.parley.thread.v1.CancelH\x00R\x06cancel\x12,\n" +
 	"\x04wake\x18\x03 \x01(\v2\x16.parley.thread.v1.WakeH\x00R\x04wakeB\x06\n" +
-	"\x04kind\"\xd1\x02\n" +
+	"\x04kind\"\xf3\x02\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\x06caller\x18\x02 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
@@ -1526,7 +1535,8 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x05model\x18\n" +
 	" \x01(\tR\x05model\x12\x1d\n" +
 	"\n" +
-	"new_thread\x18\v \x01(\bR\tnewThread\"'\n" +
+	"new_thread\x18\v \x01(\bR\tnewThread\x12 \n" +
+	"\vtraceparent\x18\f \x01(\tR\vtraceparent\"'\n" +
 	"\x06Cancel\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\"\x06\n" +
