@@ -4,19 +4,24 @@ package dashboard
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/pkg/webrelay"
+	"github.com/parley-agents/parley/services/dashboard/web"
 )
 
 // Service is the dashboard.
-type Service struct{ deps service.Deps }
+type Service struct {
+	deps   service.Deps
+	routes *web.Routes
+}
 
 // New returns the service.
 func New(deps service.Deps) *Service {
-	webrelay.Register(deps.RPC, http.NewServeMux())
-	return &Service{deps: deps}
+	routes := web.New(deps)
+	// areas
+	webrelay.Register(deps.RPC, routes)
+	return &Service{deps: deps, routes: routes}
 }
 
 // Run implements service.Service.
