@@ -13,6 +13,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/digest"
+	"github.com/parley-agents/parley/pkg/turn"
 )
 
 const (
@@ -28,7 +29,7 @@ var validKey = regexp.MustCompile(`^[0-9a-f]{32}$`)
 type Key string
 
 // KeyOf is the key of the thread that principal calls name, with agent.
-func KeyOf(agent, principal, name string) Key { return Key(digest.Of(agent, principal, name)) }
+func KeyOf(agent, principal, name string) Key { return Key(turn.ThreadKey(agent, principal, name)) }
 
 // Valid reports whether k could have come from KeyOf.
 func (k Key) Valid() bool { return validKey.MatchString(string(k)) }
