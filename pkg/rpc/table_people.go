@@ -3,6 +3,7 @@ package rpc
 import (
 	"github.com/parley-agents/parley/pkg/caller"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
+	systemv1 "github.com/parley-agents/parley/pkg/gen/parley/system/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 )
 
@@ -34,6 +35,8 @@ func peopleGrants() []grant {
 			authv1.MagicLinkService_SupplyCredential_FullMethodName,
 			authv1.MagicLinkService_RevealToken_FullMethodName,
 		}},
+		// A tool's edit is in force everywhere before its result is told.
+		{from: []string{Config}, as: caller.IsAdmin, methods: []string{systemv1.SystemService_Status_FullMethodName}},
 		// A magic link takes a value into the vault.
 		{from: []string{Auth}, as: caller.IsAdmin, methods: []string{vaultv1.VaultService_Set_FullMethodName}},
 	}

@@ -21,7 +21,8 @@ const (
 	cachedPrincipals = 10_000
 )
 
-// credentials stops the turns of a token that has been revoked, the queued ones too.
+// credentials stops the turns, the queued ones too, of a token that has been
+// revoked, and of a person who was removed or has lost the agent.
 type credentials struct {
 	auth  authv1.AuthServiceClient
 	until *lru.Cache[string, time.Time]
@@ -32,9 +33,23 @@ func newCredentials(deps service.Deps) *credentials {
 	return &credentials{auth: authv1.NewAuthServiceClient(deps.RPC.Conn(rpc.Auth)), until: until}
 }
 
-func (c *credentials) check(ctx context.Context, who *callerv1.Caller) error {
+func (c *credentials) check(ctx context.Context, who *callerv1.Caller, agent string) error {
+	switch {
+	case caller.IsOutside(who):
+		return c.checkOutside(ctx, who)
+	case who.GetKind() != callerv1.Kind_KIND_PERSON, who.GetPrincipal() == caller.OwnerPrincipal:
+		return nil
+	}
+	_, err := c.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: who.GetPrincipal(), Agent: caller.Addressed(who, agent)})
+	if status.Code(err) == codes.Unauthenticated {
+		return errors.New(rpc.Message(err))
+	}
+	return err
+}
+
+func (c *credentials) checkOutside(ctx context.Context, who *callerv1.Caller) error {
 	now := time.Now()
-	if until, _ := c.until.Get(who.GetPrincipal()); !caller.IsOutside(who) || now.Before(until) {
+	if until, _ := c.until.Get(who.GetPrincipal()); now.Before(until) {
 		return nil
 	}
 	_, err := c.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: who.GetPrincipal()})

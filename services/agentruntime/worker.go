@@ -111,7 +111,7 @@ func (w *worker) step(ctx context.Context) (err error) {
 	}
 	// The gate judges the credential of a call that has waited.
 	if w.fresh || len(w.turn.Open()) == 0 {
-		if err := w.credentials.check(ctx, w.turn.Request.GetCaller()); err != nil {
+		if err := w.credentials.check(ctx, w.turn.Request.GetCaller(), w.turn.Request.GetAgent()); err != nil {
 			return err
 		}
 	}

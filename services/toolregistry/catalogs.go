@@ -115,7 +115,9 @@ func (c *catalogs) pull(ctx context.Context, project string, s *shelf) (*catalog
 	var sets []*checkedSet
 	checked := map[refKey]*checkedSet{}
 	for _, provider := range order {
-		if err := c.ask(ctx, provider, project, s); err != nil {
+		if provider == rpc.Auth || provider == rpc.Config {
+			c.askOnce(ctx, provider, s)
+		} else if err := c.ask(ctx, provider, project, s); err != nil {
 			return nil, fmt.Errorf("list the tools of %s: %w", provider, err)
 		}
 		for _, source := range s.pulled[provider].GetSets() {
@@ -162,6 +164,22 @@ func (c *catalogs) ask(parent context.Context, provider, project string, s *shel
 		s.pulled[provider] = resp
 	}
 	return err
+}
+
+// askOnce is ask for a provider whose tools never change, and without which
+// turns go on. The next pull makes up for a failure.
+func (c *catalogs) askOnce(ctx context.Context, provider string, s *shelf) {
+	if s.pulled[provider] != nil {
+		return
+	}
+	if provider == rpc.Config { // the one service that may be down while Parley is ready
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, pullWithin)
+		defer cancel()
+	}
+	if resp, err := c.providers.client(provider).ListTools(ctx, &toolv1.ListToolsRequest{}); err == nil {
+		s.pulled[provider] = resp
+	}
 }
 
 // await returns the first catalog for which waiting gives a time that has passed.

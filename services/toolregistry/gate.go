@@ -150,6 +150,9 @@ func (g *gate) check(ctx context.Context, call *registryv1.Record) (t *tool, ask
 		}
 		return t, false, nil
 	}
+	if err := g.requireAdmin(ctx, call, t); err != nil {
+		return nil, false, err
+	}
 	p, ok := policyOf(g.config.Current(), call)
 	if !ok || !p.reaches(t) {
 		return nil, false, noSuchTool(call)

@@ -20,6 +20,8 @@ type policy struct {
 	profile config.Profile
 	rules   map[string]config.ToolRule
 	servers []string
+	// autonomy is the deployment's, which bounds the agent's.
+	autonomy config.Autonomy
 }
 
 func policyOf(cfg *config.Config, call *registryv1.Record) (policy, bool) {
@@ -52,7 +54,10 @@ func policyFor(cfg *config.Config, who *callerv1.Caller, name string) (policy, b
 	if agent == nil {
 		return policy{}, false
 	}
-	p := policy{name: name, agent: agent, outside: caller.IsOutside(who), profile: agent.Security.Profile, rules: agent.Security.Tools}
+	p := policy{
+		name: name, agent: agent, outside: caller.IsOutside(who), profile: agent.Security.Profile, rules: agent.Security.Tools,
+		autonomy: cfg.Deployment.AgentAutonomy,
+	}
 	if !p.outside {
 		return p, true
 	}
@@ -74,9 +79,22 @@ func (p policy) reaches(t *tool) bool {
 	}
 	only := t.spec.GetAgents()
 	return (len(only) == 0 || slices.Contains(only, p.name)) &&
-		(t.effect != toolv1.Effect_EFFECT_ADMIN || p.agent.AdminTools) &&
+		!slices.ContainsFunc(t.spec.GetPermits(), p.lacks) &&
 		t.matches(p.agent.Tools) && !t.matches(p.agent.DisabledTools) &&
 		(!p.outside || t.matches(p.agent.ExternalAccess.Tools) || p.agent.ExternalAccess.Knowledge != "" && readsFiles(t.ref))
+}
+
+func (p policy) lacks(permit toolv1.Permit) bool {
+	switch permit {
+	case toolv1.Permit_PERMIT_ADMIN_TOOLS:
+		return !p.agent.AdminTools
+	case toolv1.Permit_PERMIT_EXTERNAL_ACCESS:
+		return !p.autonomy.ExternalAccess || !p.agent.AgentAutonomy.ExternalAccess
+	case toolv1.Permit_PERMIT_MAGIC_LINKS:
+		return !p.autonomy.MagicLinks || !p.agent.AgentAutonomy.MagicLinks
+	default:
+		return true
+	}
 }
 
 // readsFiles reports whether a tool is one of those that a knowledge folder brings with it.
@@ -96,6 +114,9 @@ const (
 func (p policy) asks(t *tool) asking {
 	if t.library != nil && t.library.browses {
 		return askNever
+	}
+	if t.effect == toolv1.Effect_EFFECT_ADMIN { // injected text can speak in an administrator's turn
+		return askAlways
 	}
 	if rule, ok := p.fileRule(t); ok {
 		return rule

@@ -36,7 +36,7 @@ func (p providers) client(name string) toolv1.ToolProviderServiceClient {
 // New builds the registry.
 func New(deps service.Deps) *Service {
 	clients := providers{}
-	for _, name := range []string{rpc.MCPHost, rpc.Runtime, rpc.Outbound} {
+	for _, name := range []string{rpc.MCPHost, rpc.Runtime, rpc.Outbound, rpc.Auth, rpc.Config} {
 		clients[name] = deps.RPC.Conn(name)
 	}
 	gate := newGate(deps, clients)

@@ -55,11 +55,11 @@ func TestWhoIsAsked(t *testing.T) {
 		// For read, local write, write, shell, external write and admin.
 		want string
 	}{
-		{caller.Owner(), "trusted", "......"},
-		{caller.Owner(), "supervised", "..????"},
-		{caller.Owner(), "locked-down", ".?????"},
-		{outside, "trusted", "..????"},
-		{caller.Through(outside, "locked-down"), "trusted", ".?????"},
+		{caller.Owner(), "trusted", ".....!"},
+		{caller.Owner(), "supervised", "..???!"},
+		{caller.Owner(), "locked-down", ".????!"},
+		{outside, "trusted", "..???!"},
+		{caller.Through(outside, "locked-down"), "trusted", ".????!"},
 	} {
 		p, ok := policyFor(cfg, test.who, test.agent)
 		got := ""

@@ -2,7 +2,6 @@ package vault
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,19 +10,10 @@ import (
 
 	"github.com/parley-agents/parley/pkg/auditlog"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+	"github.com/parley-agents/parley/pkg/secret"
 )
 
 const maxValue = 256 << 10
-
-var validName = regexp.MustCompile(`^\w[\w./-]{0,127}$`)
-
-// checkName does not repeat the name, which may be a mistyped NAME=value.
-func checkName(name string) error {
-	if !validName.MatchString(name) {
-		return status.Error(codes.InvalidArgument, "a secret's name is up to 128 letters, digits and _ . / -, such as GITHUB_TOKEN")
-	}
-	return nil
-}
 
 func checkSize(value []byte) error {
 	if len(value) > maxValue {
@@ -33,7 +23,7 @@ func checkSize(value []byte) error {
 }
 
 func (s *Service) Set(ctx context.Context, req *vaultv1.SetRequest) (*vaultv1.SetResponse, error) {
-	if err := checkName(req.GetName()); err != nil {
+	if err := secret.CheckName(req.GetName()); err != nil {
 		return nil, err
 	}
 	if err := checkSize(req.GetValue()); err != nil {
@@ -51,7 +41,7 @@ func (s *Service) Set(ctx context.Context, req *vaultv1.SetRequest) (*vaultv1.Se
 }
 
 func (s *Service) Remove(ctx context.Context, req *vaultv1.RemoveRequest) (*vaultv1.RemoveResponse, error) {
-	if err := checkName(req.GetName()); err != nil {
+	if err := secret.CheckName(req.GetName()); err != nil {
 		return nil, err
 	}
 	at := address{shared, req.GetName()}

@@ -35,7 +35,8 @@ const (
 	Effect_EFFECT_WRITE          Effect = 3
 	Effect_EFFECT_SHELL          Effect = 4
 	Effect_EFFECT_EXTERNAL_WRITE Effect = 5
-	Effect_EFFECT_ADMIN          Effect = 6
+	// A change to who reaches Parley. It is approved each time, whatever the profile and the rules.
+	Effect_EFFECT_ADMIN Effect = 6
 )
 
 // Enum value maps for Effect.
@@ -85,6 +86,61 @@ func (x Effect) Number() protoreflect.EnumNumber {
 // Deprecated: Use Effect.Descriptor instead.
 func (Effect) EnumDescriptor() ([]byte, []int) {
 	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{0}
+}
+
+// Permit is a switch in the configuration that gives an agent some tools.
+type Permit int32
+
+const (
+	Permit_PERMIT_UNSPECIFIED Permit = 0
+	// The agent's admin_tools.
+	Permit_PERMIT_ADMIN_TOOLS Permit = 1
+	// These two are agent_autonomy's, and must be on for the deployment and the agent.
+	Permit_PERMIT_EXTERNAL_ACCESS Permit = 2
+	Permit_PERMIT_MAGIC_LINKS     Permit = 3
+)
+
+// Enum value maps for Permit.
+var (
+	Permit_name = map[int32]string{
+		0: "PERMIT_UNSPECIFIED",
+		1: "PERMIT_ADMIN_TOOLS",
+		2: "PERMIT_EXTERNAL_ACCESS",
+		3: "PERMIT_MAGIC_LINKS",
+	}
+	Permit_value = map[string]int32{
+		"PERMIT_UNSPECIFIED":     0,
+		"PERMIT_ADMIN_TOOLS":     1,
+		"PERMIT_EXTERNAL_ACCESS": 2,
+		"PERMIT_MAGIC_LINKS":     3,
+	}
+)
+
+func (x Permit) Enum() *Permit {
+	p := new(Permit)
+	*p = x
+	return p
+}
+
+func (x Permit) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Permit) Descriptor() protoreflect.EnumDescriptor {
+	return file_parley_tool_v1_tool_proto_enumTypes[1].Descriptor()
+}
+
+func (Permit) Type() protoreflect.EnumType {
+	return &file_parley_tool_v1_tool_proto_enumTypes[1]
+}
+
+func (x Permit) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Permit.Descriptor instead.
+func (Permit) EnumDescriptor() ([]byte, []int) {
+	return file_parley_tool_v1_tool_proto_rawDescGZIP(), []int{1}
 }
 
 // Ref is a tool's identity, to which rules and pins bind.
@@ -172,7 +228,11 @@ type Tool struct {
 	// The provider recognises a call's id, so sending a call again is harmless.
 	Deduplicates bool `protobuf:"varint,7,opt,name=deduplicates,proto3" json:"deduplicates,omitempty"`
 	// The only agents that have it; empty means all.
-	Agents        []string `protobuf:"bytes,8,rep,name=agents,proto3" json:"agents,omitempty"`
+	Agents []string `protobuf:"bytes,8,rep,name=agents,proto3" json:"agents,omitempty"`
+	// An agent has it only with all of these.
+	Permits []Permit `protobuf:"varint,9,rep,packed,name=permits,proto3,enum=parley.tool.v1.Permit" json:"permits,omitempty"`
+	// The gate refuses it unless the person on the turn is an administrator.
+	ForAdmins     bool `protobuf:"varint,10,opt,name=for_admins,json=forAdmins,proto3" json:"for_admins,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -261,6 +321,20 @@ func (x *Tool) GetAgents() []string {
 		return x.Agents
 	}
 	return nil
+}
+
+func (x *Tool) GetPermits() []Permit {
+	if x != nil {
+		return x.Permits
+	}
+	return nil
+}
+
+func (x *Tool) GetForAdmins() bool {
+	if x != nil {
+		return x.ForAdmins
+	}
+	return false
 }
 
 // ToolSet is one server's tools, or a provider's built-in ones.
@@ -1275,7 +1349,7 @@ const file_parley_tool_v1_tool_proto_rawDesc = "" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
 	"\x06server\x18\x03 \x01(\tR\x06server\x12\x12\n" +
-	"\x04tool\x18\x04 \x01(\tR\x04tool\"\x95\x02\n" +
+	"\x04tool\x18\x04 \x01(\tR\x04tool\"\xe6\x02\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12!\n" +
@@ -1286,7 +1360,11 @@ const file_parley_tool_v1_tool_proto_rawDesc = "" +
 	"definition\x18\x06 \x01(\fR\n" +
 	"definition\x12\"\n" +
 	"\fdeduplicates\x18\a \x01(\bR\fdeduplicates\x12\x16\n" +
-	"\x06agents\x18\b \x03(\tR\x06agents\"\xd0\x01\n" +
+	"\x06agents\x18\b \x03(\tR\x06agents\x120\n" +
+	"\apermits\x18\t \x03(\x0e2\x16.parley.tool.v1.PermitR\apermits\x12\x1d\n" +
+	"\n" +
+	"for_admins\x18\n" +
+	" \x01(\bR\tforAdmins\"\xd0\x01\n" +
 	"\aToolSet\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12*\n" +
@@ -1360,7 +1438,12 @@ const file_parley_tool_v1_tool_proto_rawDesc = "" +
 	"\fEFFECT_WRITE\x10\x03\x12\x10\n" +
 	"\fEFFECT_SHELL\x10\x04\x12\x19\n" +
 	"\x15EFFECT_EXTERNAL_WRITE\x10\x05\x12\x10\n" +
-	"\fEFFECT_ADMIN\x10\x062\xf8\x01\n" +
+	"\fEFFECT_ADMIN\x10\x06*l\n" +
+	"\x06Permit\x12\x16\n" +
+	"\x12PERMIT_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12PERMIT_ADMIN_TOOLS\x10\x01\x12\x1a\n" +
+	"\x16PERMIT_EXTERNAL_ACCESS\x10\x02\x12\x16\n" +
+	"\x12PERMIT_MAGIC_LINKS\x10\x032\xf8\x01\n" +
 	"\x13ToolProviderService\x12P\n" +
 	"\tListTools\x12 .parley.tool.v1.ListToolsRequest\x1a!.parley.tool.v1.ListToolsResponse\x12C\n" +
 	"\x04Call\x12\x1b.parley.tool.v1.CallRequest\x1a\x1c.parley.tool.v1.CallResponse0\x01\x12J\n" +
@@ -1379,56 +1462,58 @@ func file_parley_tool_v1_tool_proto_rawDescGZIP() []byte {
 	return file_parley_tool_v1_tool_proto_rawDescData
 }
 
-var file_parley_tool_v1_tool_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_parley_tool_v1_tool_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_parley_tool_v1_tool_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_parley_tool_v1_tool_proto_goTypes = []any{
 	(Effect)(0),                   // 0: parley.tool.v1.Effect
-	(*Ref)(nil),                   // 1: parley.tool.v1.Ref
-	(*Tool)(nil),                  // 2: parley.tool.v1.Tool
-	(*ToolSet)(nil),               // 3: parley.tool.v1.ToolSet
-	(*ListToolsRequest)(nil),      // 4: parley.tool.v1.ListToolsRequest
-	(*ListToolsResponse)(nil),     // 5: parley.tool.v1.ListToolsResponse
-	(*Origin)(nil),                // 6: parley.tool.v1.Origin
-	(*CallRequest)(nil),           // 7: parley.tool.v1.CallRequest
-	(*Relay)(nil),                 // 8: parley.tool.v1.Relay
-	(*CallResponse)(nil),          // 9: parley.tool.v1.CallResponse
-	(*Progress)(nil),              // 10: parley.tool.v1.Progress
-	(*Result)(nil),                // 11: parley.tool.v1.Result
-	(*Pending)(nil),               // 12: parley.tool.v1.Pending
-	(*Question)(nil),              // 13: parley.tool.v1.Question
-	(*Answer)(nil),                // 14: parley.tool.v1.Answer
-	(*AbandonRequest)(nil),        // 15: parley.tool.v1.AbandonRequest
-	(*AbandonResponse)(nil),       // 16: parley.tool.v1.AbandonResponse
-	(*Changed)(nil),               // 17: parley.tool.v1.Changed
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*v1.Caller)(nil),             // 19: parley.caller.v1.Caller
+	(Permit)(0),                   // 1: parley.tool.v1.Permit
+	(*Ref)(nil),                   // 2: parley.tool.v1.Ref
+	(*Tool)(nil),                  // 3: parley.tool.v1.Tool
+	(*ToolSet)(nil),               // 4: parley.tool.v1.ToolSet
+	(*ListToolsRequest)(nil),      // 5: parley.tool.v1.ListToolsRequest
+	(*ListToolsResponse)(nil),     // 6: parley.tool.v1.ListToolsResponse
+	(*Origin)(nil),                // 7: parley.tool.v1.Origin
+	(*CallRequest)(nil),           // 8: parley.tool.v1.CallRequest
+	(*Relay)(nil),                 // 9: parley.tool.v1.Relay
+	(*CallResponse)(nil),          // 10: parley.tool.v1.CallResponse
+	(*Progress)(nil),              // 11: parley.tool.v1.Progress
+	(*Result)(nil),                // 12: parley.tool.v1.Result
+	(*Pending)(nil),               // 13: parley.tool.v1.Pending
+	(*Question)(nil),              // 14: parley.tool.v1.Question
+	(*Answer)(nil),                // 15: parley.tool.v1.Answer
+	(*AbandonRequest)(nil),        // 16: parley.tool.v1.AbandonRequest
+	(*AbandonResponse)(nil),       // 17: parley.tool.v1.AbandonResponse
+	(*Changed)(nil),               // 18: parley.tool.v1.Changed
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*v1.Caller)(nil),             // 20: parley.caller.v1.Caller
 }
 var file_parley_tool_v1_tool_proto_depIdxs = []int32{
 	0,  // 0: parley.tool.v1.Tool.effect:type_name -> parley.tool.v1.Effect
-	2,  // 1: parley.tool.v1.ToolSet.tools:type_name -> parley.tool.v1.Tool
-	18, // 2: parley.tool.v1.ToolSet.starting_since:type_name -> google.protobuf.Timestamp
-	3,  // 3: parley.tool.v1.ListToolsResponse.sets:type_name -> parley.tool.v1.ToolSet
-	19, // 4: parley.tool.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
-	6,  // 5: parley.tool.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
-	1,  // 6: parley.tool.v1.CallRequest.ref:type_name -> parley.tool.v1.Ref
-	14, // 7: parley.tool.v1.CallRequest.answer:type_name -> parley.tool.v1.Answer
-	8,  // 8: parley.tool.v1.CallRequest.relay:type_name -> parley.tool.v1.Relay
-	10, // 9: parley.tool.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
-	11, // 10: parley.tool.v1.CallResponse.result:type_name -> parley.tool.v1.Result
-	12, // 11: parley.tool.v1.CallResponse.pending:type_name -> parley.tool.v1.Pending
-	13, // 12: parley.tool.v1.CallResponse.question:type_name -> parley.tool.v1.Question
-	7,  // 13: parley.tool.v1.AbandonRequest.call:type_name -> parley.tool.v1.CallRequest
-	4,  // 14: parley.tool.v1.ToolProviderService.ListTools:input_type -> parley.tool.v1.ListToolsRequest
-	7,  // 15: parley.tool.v1.ToolProviderService.Call:input_type -> parley.tool.v1.CallRequest
-	15, // 16: parley.tool.v1.ToolProviderService.Abandon:input_type -> parley.tool.v1.AbandonRequest
-	5,  // 17: parley.tool.v1.ToolProviderService.ListTools:output_type -> parley.tool.v1.ListToolsResponse
-	9,  // 18: parley.tool.v1.ToolProviderService.Call:output_type -> parley.tool.v1.CallResponse
-	16, // 19: parley.tool.v1.ToolProviderService.Abandon:output_type -> parley.tool.v1.AbandonResponse
-	17, // [17:20] is the sub-list for method output_type
-	14, // [14:17] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	1,  // 1: parley.tool.v1.Tool.permits:type_name -> parley.tool.v1.Permit
+	3,  // 2: parley.tool.v1.ToolSet.tools:type_name -> parley.tool.v1.Tool
+	19, // 3: parley.tool.v1.ToolSet.starting_since:type_name -> google.protobuf.Timestamp
+	4,  // 4: parley.tool.v1.ListToolsResponse.sets:type_name -> parley.tool.v1.ToolSet
+	20, // 5: parley.tool.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
+	7,  // 6: parley.tool.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
+	2,  // 7: parley.tool.v1.CallRequest.ref:type_name -> parley.tool.v1.Ref
+	15, // 8: parley.tool.v1.CallRequest.answer:type_name -> parley.tool.v1.Answer
+	9,  // 9: parley.tool.v1.CallRequest.relay:type_name -> parley.tool.v1.Relay
+	11, // 10: parley.tool.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
+	12, // 11: parley.tool.v1.CallResponse.result:type_name -> parley.tool.v1.Result
+	13, // 12: parley.tool.v1.CallResponse.pending:type_name -> parley.tool.v1.Pending
+	14, // 13: parley.tool.v1.CallResponse.question:type_name -> parley.tool.v1.Question
+	8,  // 14: parley.tool.v1.AbandonRequest.call:type_name -> parley.tool.v1.CallRequest
+	5,  // 15: parley.tool.v1.ToolProviderService.ListTools:input_type -> parley.tool.v1.ListToolsRequest
+	8,  // 16: parley.tool.v1.ToolProviderService.Call:input_type -> parley.tool.v1.CallRequest
+	16, // 17: parley.tool.v1.ToolProviderService.Abandon:input_type -> parley.tool.v1.AbandonRequest
+	6,  // 18: parley.tool.v1.ToolProviderService.ListTools:output_type -> parley.tool.v1.ListToolsResponse
+	10, // 19: parley.tool.v1.ToolProviderService.Call:output_type -> parley.tool.v1.CallResponse
+	17, // 20: parley.tool.v1.ToolProviderService.Abandon:output_type -> parley.tool.v1.AbandonResponse
+	18, // [18:21] is the sub-list for method output_type
+	15, // [15:18] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_parley_tool_v1_tool_proto_init() }
@@ -1447,7 +1532,7 @@ func file_parley_tool_v1_tool_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_tool_v1_tool_proto_rawDesc), len(file_parley_tool_v1_tool_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
