@@ -20,6 +20,7 @@ type serviceRow struct {
 
 type statusReport struct {
 	URL         string       `json:"url"`
+	Dashboard   string       `json:"dashboard_url"`
 	Started     time.Time    `json:"started"`
 	Services    []serviceRow `json:"services"`
 	Problems    []string     `json:"problems"`
@@ -35,7 +36,9 @@ func statusCommand() *cobra.Command {
 			return err
 		}
 		defer s.Close()
-		report := statusReport{URL: s.status.GetPublicUrl(), Started: timeOf(s.status.GetStarted()), Problems: s.status.GetProblems()}
+		report := statusReport{
+			URL: s.status.GetPublicUrl(), Dashboard: s.status.GetDashboardUrl(), Started: timeOf(s.status.GetStarted()), Problems: s.status.GetProblems(),
+		}
 		for _, service := range s.status.GetServices() {
 			report.Services = append(report.Services, serviceRow{service.GetName(), service.GetError() == "", service.GetError()})
 		}
@@ -60,7 +63,7 @@ func statusCommand() *cobra.Command {
 }
 
 func (r statusReport) print() error {
-	fmt.Printf("Parley is running at %s, since %s.\n\n", r.URL, when(r.Started))
+	fmt.Printf("Parley is running at %s, since %s.\nDashboard: %s\n\n", r.URL, when(r.Started), r.Dashboard)
 	err := listing[serviceRow]{
 		columns: []string{"SERVICE", "STATE"},
 		cells:   func(r serviceRow) []string { return []string{r.Name, cmp.Or(r.Error, "ready")} },

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parley-agents/parley/pkg/config"
+	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	"github.com/parley-agents/parley/pkg/home"
 	"github.com/parley-agents/parley/pkg/logging"
 	"github.com/parley-agents/parley/pkg/pace"
@@ -93,13 +94,25 @@ func greet(ctx context.Context, dir home.Dir, url string) {
 	if err == nil {
 		defer s.Close()
 		fmt.Println("Parley is ready at", s.status.GetPublicUrl())
+		err = s.showDashboard(ctx)
 		note("Its home is %s.", dir)
 		s.warn()
-		err = s.explainModel(ctx, config.DefaultAgent)
+		err = errors.Join(err, s.explainModel(ctx, config.DefaultAgent))
 	}
 	if err != nil && ctx.Err() == nil {
 		note("warning: %s", rpc.Message(err))
 	}
+}
+
+// showDashboard prints a login link while there is no administrator. A stack
+// that is started in the background is quiet, so the link is never in its log.
+func (s *stack) showDashboard(ctx context.Context) error {
+	resp, err := authv1.NewPeopleServiceClient(s).MakeLoginLink(ctx, &authv1.MakeLoginLinkRequest{OnlyFirst: true})
+	fmt.Println("Dashboard:", s.status.GetDashboardUrl()+resp.GetLink().GetPath())
+	if link := resp.GetLink(); link != nil {
+		note("That link creates the first administrator. It works once, until %s; `parley users login-link` prints another.", when(timeOf(link.GetExpires())))
+	}
+	return err
 }
 
 func downCommand() *cobra.Command {
