@@ -6,71 +6,95 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"time"
+	"regexp"
+	"strconv"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 )
 
+// A message past maxInline is stored as a blob, in its writer's own stream, and
+// blobHeader names it as "<service>/<digest>". A blob is numbered parts of that
+// size. Part 0 is written last, so a blob that has it is whole.
 const (
-	// A message past maxInline is stored as a blob, which blobHeader names.
 	maxInline   = 512 << 10
 	blobHeader  = "Parley-Blob"
-	blobBucket  = "blobs"
-	blobTimeout = time.Minute
+	partsHeader = "Parley-Parts"
 )
+
+// ErrNoBlob means that nothing is stored under a digest.
+var ErrNoBlob = errors.New("no such large value")
+
+var digestForm = regexp.MustCompile(`^[0-9a-f]+$`)
 
 // PutBlob stores data under its digest, which it returns.
 func (c *Conn) PutBlob(ctx context.Context, data []byte) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, blobTimeout)
-	defer cancel()
-	store, err := c.blobStore(ctx)
-	if err != nil {
-		return "", err
+	if err := c.ensureBlobs(ctx); err != nil {
+		return "", unavailable("open the store of large values", err)
 	}
 	sum := sha256.Sum256(data)
 	digest := hex.EncodeToString(sum[:])
-	if _, err = store.GetInfo(ctx, digest); errors.Is(err, jetstream.ErrObjectNotFound) {
-		if err = c.Room(len(data)); err == nil {
-			_, err = store.PutBytes(ctx, digest, data)
-		}
+	if first, err := c.part(ctx, c.service, digest, 0); first != nil || err != nil {
+		return digest, err
 	}
-	if err != nil {
+	if err := c.Room(len(data)); err != nil {
 		return "", unavailable("write a large value", err)
+	}
+	parts := len(data)/maxInline + 1
+	for n := parts - 1; n >= 0; n-- {
+		_, err := c.Publish(ctx, &nats.Msg{
+			Subject: partSubject(c.service, digest, n), Header: nats.Header{partsHeader: {strconv.Itoa(parts)}},
+			Data: data[n*maxInline : min((n+1)*maxInline, len(data))],
+		})
+		if err != nil {
+			return "", err
+		}
 	}
 	return digest, nil
 }
 
 // Blob returns what PutBlob stored.
 func (c *Conn) Blob(ctx context.Context, digest string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, blobTimeout)
-	defer cancel()
-	store, err := c.blobStore(ctx)
-	if err != nil {
-		return nil, err
+	return c.blobOf(ctx, c.service, digest)
+}
+
+func (c *Conn) blobOf(ctx context.Context, service, digest string) (data []byte, err error) {
+	if len(digest) != 2*sha256.Size || !digestForm.MatchString(digest) {
+		return nil, ErrNoBlob
 	}
-	data, err := store.GetBytes(ctx, digest)
-	if err != nil {
-		return nil, unavailable("read a large value", err)
+	for n, parts := 0, 1; n < parts; n++ {
+		part, err := c.part(ctx, service, digest, n)
+		if err != nil && !hasCode(err, jetstream.JSErrCodeStreamNotFound) {
+			return nil, err
+		}
+		if part == nil {
+			return nil, ErrNoBlob
+		}
+		parts, _ = strconv.Atoi(part.Header.Get(partsHeader))
+		data = append(data, part.Data...)
 	}
 	return data, nil
 }
 
-// blobStore opens the one store that has no owner: its first user creates it.
-func (c *Conn) blobStore(ctx context.Context) (jetstream.ObjectStore, error) {
-	if store := c.blobs.Load(); store != nil {
-		return *store, nil
+func (c *Conn) part(ctx context.Context, service, digest string, n int) (*jetstream.RawStreamMsg, error) {
+	return c.Last(ctx, BlobStream(service), partSubject(service, digest, n))
+}
+
+func partSubject(service, digest string, n int) string {
+	return BlobSubject(service, digest+"."+strconv.Itoa(n))
+}
+
+func (c *Conn) ensureBlobs(ctx context.Context) error {
+	if c.hasBlobs.Load() {
+		return nil
 	}
-	store, err := c.JS.ObjectStore(ctx, blobBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		store, err = c.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket, Metadata: formatMetadata()})
-	}
-	if err != nil {
-		return nil, unavailable("open the store of large values", err)
-	}
-	c.blobs.Store(&store)
-	return store, nil
+	_, err := c.openStream(ctx, jetstream.StreamConfig{
+		Name: BlobStream(c.service), Subjects: []string{BlobSubject(c.service, ">")}, MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew,
+	})
+	c.hasBlobs.Store(err == nil)
+	return err
 }
 
 func (c *Conn) encode(ctx context.Context, subject string, m proto.Message) (*nats.Msg, error) {
@@ -82,13 +106,14 @@ func (c *Conn) encode(ctx context.Context, subject string, m proto.Message) (*na
 		return &nats.Msg{Subject: subject, Data: data}, nil
 	}
 	digest, err := c.PutBlob(ctx, data)
-	return &nats.Msg{Subject: subject, Header: nats.Header{blobHeader: {digest}}}, err
+	return &nats.Msg{Subject: subject, Header: nats.Header{blobHeader: {c.service + "/" + digest}}}, err
 }
 
 // Decode reads into m a message that Append stored.
 func (c *Conn) Decode(ctx context.Context, header nats.Header, data []byte, m proto.Message) (err error) {
-	if digest := header.Get(blobHeader); digest != "" {
-		if data, err = c.Blob(ctx, digest); err != nil {
+	if name := header.Get(blobHeader); name != "" {
+		service, digest, _ := strings.Cut(name, "/")
+		if data, err = c.blobOf(ctx, service, digest); err != nil {
 			return err
 		}
 	}

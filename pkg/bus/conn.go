@@ -2,7 +2,8 @@
 //
 // A write that returned without error is on disk. A message of any size can be
 // stored. Nothing is buffered for a server that is away, so a write that was
-// refused for that reason does not happen later; one that timed out may.
+// refused for that reason does not happen later; one that timed out may. On a
+// cluster, reads and writes wait out an election.
 package bus
 
 import (
@@ -25,8 +26,6 @@ var (
 	ErrUnavailable = errors.New("the store is unavailable")
 )
 
-const requestTimeout = 5 * time.Second
-
 // Conn is one service's connection.
 type Conn struct {
 	NATS *nats.Conn
@@ -35,27 +34,32 @@ type Conn struct {
 	Reader Reader
 	// Room says why a write of size bytes would fail, where that can be known.
 	Room func(size int) error
+	// Loans is set where each service has an account of its own.
+	Loans []Loan
 
-	log       hclog.Logger
-	connected atomic.Pointer[time.Time]
-	blobs     atomic.Pointer[jetstream.ObjectStore]
+	service     string
+	log         hclog.Logger
+	connected   atomic.Pointer[time.Time]
+	silentSince atomic.Pointer[time.Time]
+	clustered   atomic.Bool
+	hasBlobs    atomic.Bool
 }
 
 // Connect returns at once, and keeps trying for as long as the server is away.
 func Connect(service, url string, log hclog.Logger, opts ...nats.Option) (*Conn, error) {
-	c := &Conn{Room: func(int) error { return nil }, log: log}
+	c := &Conn{Room: func(int) error { return nil }, service: service, log: log}
 	note := func(*nats.Conn) { c.connected.Store(new(time.Now())) }
 	nc, err := nats.Connect(url, append([]nats.Option{
 		nats.Name(service),
 		// The audit reader may subscribe to the default prefix.
-		nats.CustomInboxPrefix("_R." + service),
+		nats.CustomInboxPrefix(InboxPrefix + service),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 100*time.Millisecond),
 		nats.ReconnectBufSize(-1), nats.PingInterval(5 * time.Second),
 		nats.SyncQueueLen(2 * readBatch), nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost NATS", "error", err) }),
 		nats.ConnectHandler(note), nats.ReconnectHandler(func(nc *nats.Conn) { note(nc); log.Info("connected to NATS") }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS", "error", err) }),
+		nats.ErrorHandler(c.report),
 	}, opts...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
@@ -67,6 +71,14 @@ func Connect(service, url string, log hclog.Logger, opts ...nats.Option) (*Conn,
 	}
 	c.NATS, c.JS = nc, js
 	return c, nil
+}
+
+func (c *Conn) report(_ *nats.Conn, _ *nats.Subscription, err error) {
+	if errors.Is(err, nats.ErrPermissionViolation) {
+		c.log.Error("NATS refused a subject; after an upgrade, run `parley certs init` again and restart NATS", "error", err)
+	} else {
+		c.log.Warn("NATS", "error", err)
+	}
 }
 
 // Settled reports whether the connection has stood for at least d.

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -19,37 +18,61 @@ const (
 )
 
 // Read yields, in order, a stream's messages that match filter, from sequence
-// from to the end. It ends early only with an error.
+// from to the end. It ends early only with an error, and misses no write that
+// was acknowledged before it began.
 func (c *Conn) Read(ctx context.Context, stream, filter string, from uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
 	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
 		for next, more := max(from, 1), true; more; {
-			batch, err := c.readBatch(ctx, stream, filter, next)
-			if err != nil {
-				yield(nil, unavailable("read "+stream, err))
+			var batch []*jetstream.RawStreamMsg
+			var err error
+			if batch, more, err = c.readOn(ctx, stream, filter, next); err != nil {
+				yield(nil, err)
 				return
 			}
-			more = false
 			for _, msg := range batch {
 				if !yield(msg, nil) {
 					return
 				}
-				next, more = msg.Sequence+1, serverHeader(msg.Header, "Nats-Num-Pending") != "0"
+				next = msg.Sequence + 1
 			}
 		}
 	}
 }
 
+// readOn returns the next messages, and whether there may be more. Any replica
+// of a cluster answers for a batch, and may lag, so only the leader says where
+// the stream ends.
+func (c *Conn) readOn(ctx context.Context, stream, filter string, from uint64) (batch []*jetstream.RawStreamMsg, more bool, err error) {
+	err = c.request(ctx, func(ctx context.Context) (err error) {
+		batch, err = c.readBatch(ctx, stream, filter, from)
+		return err
+	})
+	if err != nil {
+		return nil, false, unavailable("read "+stream, err)
+	}
+	if len(batch) > 0 {
+		last := batch[len(batch)-1]
+		from, more = last.Sequence+1, serverHeader(last.Header, "Nats-Num-Pending") != "0"
+	}
+	if more || !c.Clustered() {
+		return batch, more, nil
+	}
+	next, err := c.askLeader(ctx, stream, query{Sequence: from, NextOn: filter})
+	if next == nil {
+		return batch, false, err
+	}
+	return append(batch, next), true, nil
+}
+
 // readBatch is JetStream's batched direct get, which needs no consumer.
 func (c *Conn) readBatch(ctx context.Context, stream, filter string, from uint64) (batch []*jetstream.RawStreamMsg, err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	replies, err := c.NATS.SubscribeSync(c.NATS.NewInbox())
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = replies.Unsubscribe() }()
 	request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":%d,"max_bytes":%d}`, from, filter, readBatch, readBatchBytes)
-	if err := c.NATS.PublishRequest("$JS.API.DIRECT.GET."+stream, replies.Subject, request); err != nil {
+	if err := c.NATS.PublishRequest(c.api(stream)+"DIRECT.GET."+stream, replies.Subject, request); err != nil {
 		return nil, err
 	}
 	for {
@@ -81,43 +104,26 @@ func serverHeader(h nats.Header, name string) string {
 	return ""
 }
 
-// Last asks a stream's leader for the last message on subject. It returns nil
-// if there is none.
-func (c *Conn) Last(ctx context.Context, stream, subject string) (*jetstream.RawStreamMsg, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	request, err := json.Marshal(map[string]string{"last_by_subj": subject})
-	if err != nil {
-		return nil, err
+// readLatest is Read for a stream that keeps one message on each subject. A
+// replica that lags still holds replaced ones, which shows only at the end.
+func (c *Conn) readLatest(ctx context.Context, stream, filter string) iter.Seq2[*jetstream.RawStreamMsg, error] {
+	if !c.Clustered() {
+		return c.Read(ctx, stream, filter, 1)
 	}
-	// The client library would ask any replica, since the stream allows that.
-	reply, err := c.NATS.RequestWithContext(ctx, "$JS.API.STREAM.MSG.GET."+stream, request)
-	if err != nil {
-		return nil, unavailable("read "+stream, err)
-	}
-	var answer struct {
-		Error   *jetstream.APIError `json:"error"`
-		Message struct {
-			Subject string    `json:"subject"`
-			Seq     uint64    `json:"seq"`
-			Header  []byte    `json:"hdrs"`
-			Data    []byte    `json:"data"`
-			Time    time.Time `json:"time"`
-		} `json:"message"`
-	}
-	if err := json.Unmarshal(reply.Data, &answer); err != nil {
-		return nil, unavailable("read "+stream, err)
-	}
-	if answer.Error != nil {
-		if answer.Error.ErrorCode == jetstream.JSErrCodeMessageNotFound {
-			return nil, nil
+	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
+		var all []*jetstream.RawStreamMsg
+		latest := map[string]uint64{}
+		for msg, err := range c.Read(ctx, stream, filter, 1) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			all, latest[msg.Subject] = append(all, msg), msg.Sequence
 		}
-		return nil, unavailable("read "+stream, answer.Error)
+		for _, msg := range all {
+			if latest[msg.Subject] == msg.Sequence && !yield(msg, nil) {
+				return
+			}
+		}
 	}
-	m := answer.Message
-	msg := &jetstream.RawStreamMsg{Subject: m.Subject, Sequence: m.Seq, Data: m.Data, Time: m.Time}
-	if len(m.Header) > 0 {
-		msg.Header, err = nats.DecodeHeadersMsg(m.Header)
-	}
-	return msg, err
 }

@@ -1,10 +1,5 @@
 package bus
 
-import (
-	"fmt"
-	"strings"
-)
-
 const (
 	// ReaderUser is the NATS user that can read the audit stream and nothing else.
 	ReaderUser = "auditor"
@@ -20,57 +15,62 @@ type Reader struct {
 	Password string
 }
 
-const accountsTemplate = `# NATS answers a request on whatever reply subject it names, permitted or not.
-# In an account of its own, the auditor's reply subjects lead nowhere else.
-accounts {
-  PARLEY {
-    jetstream: enabled
-    users: [
-%[1]s    ]
-    exports: [
-      { stream: %[2]q, accounts: [AUDITOR] }
-%[3]s    ]
-  }
-  AUDITOR {
-    users: [{ %[4]s, permissions: { publish: [%[5]s], subscribe: ["_INBOX.>", %[2]q] } }]
-    imports: [
-      { stream: { account: PARLEY, subject: %[2]q } }
-%[6]s    ]
-  }
-}
-`
-
-// Accounts is the part of a NATS configuration that says who may do what. Each
-// argument is the fields that identify one user, such as `user: "vault"`.
-func Accounts(services []string, reader string) string {
-	var users, exports, allowed, imports []byte
-	for _, service := range services {
-		users = fmt.Appendf(users, "      { %s }\n", service)
-	}
-	for _, call := range readerCalls() {
-		exports = fmt.Appendf(exports, "      { service: %q, response_type: %s, accounts: [AUDITOR] }\n", call.reaches, call.answers)
-		imports = fmt.Appendf(imports, "      { service: { account: PARLEY, subject: %q }, to: %q }\n", call.reaches, call.subject)
-		allowed = fmt.Appendf(allowed, "%q, ", call.subject)
-	}
-	return fmt.Sprintf(accountsTemplate, users, AuditSubject(">"), exports, reader, strings.TrimSuffix(string(allowed), ", "), imports)
+// AddReader adds an account, named as its user, that reads the audit stream in owner's.
+func (a Accounts) AddReader(user User, owner string) {
+	a[user.Name] = &Account{Users: [1]User{user}}
+	a[user.Name].MaySubscribe("_INBOX.>")
+	a.Share(owner, user.Name, AuditSubject(">"))
+	a.Show(owner, user.Name, AuditStream)
+	a.Open(user.Name, owner,
+		apiRequest(ownAPI, "INFO"),
+		apiRequest(ownAPI, "STREAM.NAMES"), // how a client finds a subject's stream
+		Request{Subject: ownAPI + "CONSUMER.CREATE." + AuditStream + ".>", Reaches: ReaderConsumers + ">"},
+		apiRequest(ownAPI, "CONSUMER.DELETE."+AuditStream+".*"))
+	a.Open(user.Name, owner, pulls(ownAPI, AuditStream, "*")...)
 }
 
-// readerCall is a request that ReaderUser may make.
-type readerCall struct{ subject, reaches, answers string }
+// Show lets an account that has no streams of its own read one of owner's.
+func (a Accounts) Show(owner, reader, stream string) { a.Open(reader, owner, reads(ownAPI, stream)...) }
 
-func readerCalls() []readerCall {
-	call := func(subject, answers string) readerCall { return readerCall{subject, subject, answers} }
-	return []readerCall{
-		call("$JS.API.INFO", "singleton"),
-		call("$JS.API.STREAM.NAMES", "singleton"), // how a client finds a subject's stream
-		call("$JS.API.STREAM.INFO."+AuditStream, "singleton"),
-		call("$JS.API.STREAM.MSG.GET."+AuditStream, "singleton"),
-		call("$JS.API.DIRECT.GET."+AuditStream, "stream"),
-		call("$JS.API.DIRECT.GET."+AuditStream+".>", "singleton"),
-		{"$JS.API.CONSUMER.CREATE." + AuditStream + ".>", ReaderConsumers + ">", "singleton"},
-		call("$JS.API.CONSUMER.INFO."+AuditStream+".*", "singleton"),
-		call("$JS.API.CONSUMER.DELETE."+AuditStream+".*", "singleton"),
-		call("$JS.API.CONSUMER.MSG.NEXT."+AuditStream+".*", "stream"),
-		call("$JS.ACK."+AuditStream+".>", "singleton"),
+// Lend lets a loan's borrowers read and follow its table.
+func (a Accounts) Lend(loan Loan) {
+	for _, borrower := range loan.To {
+		if borrower == loan.From {
+			continue
+		}
+		a.Share(loan.From, borrower, TableChangedSubject(loan.Table, ">"))
+		for _, stream := range loan.Streams() {
+			a.Open(borrower, loan.From, reads(BorrowedAPI, stream)...)
+		}
+		if name := loan.Consumer.Durable; name != "" {
+			a.Open(borrower, loan.From, pulls(BorrowedAPI, TableStream(loan.Table), name)...)
+		}
 	}
+}
+
+func reads(api, stream string) []Request {
+	return []Request{
+		apiRequest(api, "STREAM.INFO."+stream),
+		apiRequest(api, "STREAM.MSG.GET."+stream),
+		apiRequest(api, "DIRECT.GET."+stream+".>"),
+		many(apiRequest(api, "DIRECT.GET."+stream)),
+	}
+}
+
+func pulls(api, stream, consumer string) []Request {
+	acks := "$JS.ACK." + stream + "." + consumer + ".>"
+	return []Request{
+		apiRequest(api, "CONSUMER.INFO."+stream+"."+consumer),
+		many(apiRequest(api, "CONSUMER.MSG.NEXT."+stream+"."+consumer)),
+		{Subject: acks, Reaches: acks},
+	}
+}
+
+func apiRequest(api, name string) Request {
+	return Request{Subject: api + name, Reaches: ownAPI + name}
+}
+
+func many(r Request) Request {
+	r.Many = true
+	return r
 }

@@ -1,10 +1,11 @@
 package bus
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,18 +20,22 @@ const Format = 1
 
 const formatKey = "parley.format"
 
-// NATS says nothing to a write that meets a full disk.
-var errSilent = errors.New("NATS did not confirm it; if its disk is full, free some space and restart it")
+var (
+	// NATS says nothing to a write that meets a full disk.
+	errSilent   = errors.New("NATS did not confirm it; if its disk is full, free some space and restart it")
+	errNoQuorum = errors.New("NATS did not confirm it; two of its three servers must be up, in touch, and have disk space")
+)
 
 // EnsureStream creates a stream unless it exists, waiting for NATS as long as
 // ctx allows. It refuses a stream in a newer format.
 func (c *Conn) EnsureStream(ctx context.Context, cfg jetstream.StreamConfig) error {
-	cfg.AllowDirect = true
-	cfg.Metadata = formatMetadata()
 	var stream jetstream.Stream
 	err := c.Persist(ctx, "open stream "+cfg.Name, func() (err error) {
-		if stream, err = c.JS.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
-			stream, err = c.JS.CreateStream(ctx, cfg)
+		if stream, err = c.openStream(ctx, cfg); err == nil && c.Clustered() {
+			err = c.ensureBlobs(ctx) // its first use may come while a server is away
+		}
+		if err == nil {
+			err = c.createLentConsumers(ctx, cfg.Name)
 		}
 		return err
 	})
@@ -41,6 +46,21 @@ func (c *Conn) EnsureStream(ctx context.Context, cfg jetstream.StreamConfig) err
 		return fmt.Errorf("stream %s is in format %d, and this Parley reads up to %d: upgrade Parley", cfg.Name, found, Format)
 	}
 	return nil
+}
+
+// openStream settles for one replica only when NATS says that it is no cluster.
+// A cluster that is still forming gives another error.
+func (c *Conn) openStream(ctx context.Context, cfg jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := c.JS.Stream(ctx, cfg.Name)
+	if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return stream, err
+	}
+	cfg.AllowDirect, cfg.Replicas, cfg.Metadata = true, Replicas, formatMetadata()
+	if stream, err = c.JS.CreateStream(ctx, cfg); hasCode(err, notACluster) {
+		cfg.Replicas = 1
+		return c.JS.CreateStream(ctx, cfg)
+	}
+	return stream, err
 }
 
 func formatMetadata() map[string]string { return map[string]string{formatKey: strconv.Itoa(Format)} }
@@ -80,16 +100,27 @@ func (c *Conn) Publish(ctx context.Context, msg *nats.Msg, opts ...jetstream.Pub
 	if err := c.Room(len(msg.Data)); err != nil {
 		return 0, unavailable("write", err)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errSilent)
-	defer cancel()
-	ack, err := c.JS.PublishMsg(ctx, msg, opts...)
-	if err == nil {
+	if c.Clustered() { // so that an attempt whose acknowledgement was lost is not stored again
+		opts = append(slices.Clip(opts), jetstream.WithMsgID(rand.Text()))
+	}
+	var ack *jetstream.PubAck
+	var doubt bool
+	err := c.request(ctx, func(attempt context.Context) (err error) {
+		ack, err = c.JS.PublishMsg(attempt, msg, opts...)
+		doubt = doubt || errors.Is(err, context.DeadlineExceeded)
+		return err
+	})
+	switch {
+	case err == nil:
 		return ack.Sequence, nil
-	}
-	const wrongLastSequenceInFlight = 10164
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok &&
-		(api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == wrongLastSequenceInFlight) {
+	case hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence):
 		return 0, ErrConflict
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case doubt && c.Clustered():
+		err = errNoQuorum
+	case doubt:
+		err = errSilent
 	}
-	return 0, unavailable("write", cmp.Or(context.Cause(ctx), err))
+	return 0, unavailable("write", err)
 }

@@ -17,6 +17,8 @@ const (
 	ThreadInterrupted = "parley.turn.interrupted"
 	// CallsTable holds registry.v1.Record. The gate writes it; the runtime wakes turns from it.
 	CallsTable = "calls"
+	// InboxPrefix starts the subjects on which a service hears its answers.
+	InboxPrefix = "_R."
 )
 
 // ThreadPartitions is how many streams threads are spread over. It is part of
@@ -55,4 +57,11 @@ func TableStream(table string) string { return "KV_" + table }
 // TableSubject is where a table keeps one key.
 func TableSubject(table, key string) string { return "$KV." + table + "." + key }
 
-func tableChangedSubject(table, key string) string { return "parley.changed." + table + "." + key }
+// TableChangedSubject carries the headers of each write to a key.
+func TableChangedSubject(table, key string) string { return "parley.changed." + table + "." + key }
+
+// BlobStream names the stream of one service's large values.
+func BlobStream(service string) string { return "BLOBS_" + service }
+
+// BlobSubject holds parts of those values; rest is a digest and a part's number.
+func BlobSubject(service, rest string) string { return "parley.blob." + service + "." + rest }

@@ -53,7 +53,7 @@ func (t *Table[T, M]) Ensure(ctx context.Context) error {
 	all := TableSubject(t.name, ">")
 	return t.conn.EnsureStream(ctx, jetstream.StreamConfig{
 		Name: TableStream(t.name), Subjects: []string{all}, MaxMsgsPerSubject: 1, MaxAge: t.MaxAge, Discard: jetstream.DiscardNew,
-		RePublish: &jetstream.RePublish{Source: all, Destination: tableChangedSubject(t.name, ">"), HeadersOnly: true},
+		RePublish: &jetstream.RePublish{Source: all, Destination: TableChangedSubject(t.name, ">"), HeadersOnly: true},
 	})
 }
 
@@ -114,7 +114,7 @@ func (t *Table[T, M]) Update(ctx context.Context, key string, change func(M) (M,
 // All yields the rows whose keys match pattern, a NATS wildcard such as ">".
 func (t *Table[T, M]) All(ctx context.Context, pattern string) iter.Seq2[Row[T], error] {
 	return func(yield func(Row[T], error) bool) {
-		for msg, err := range t.conn.Read(ctx, TableStream(t.name), TableSubject(t.name, pattern), 1) {
+		for msg, err := range t.conn.readLatest(ctx, TableStream(t.name), TableSubject(t.name, pattern)) {
 			var row Row[T]
 			if err == nil {
 				row, err = t.Row(ctx, msg)
@@ -130,7 +130,7 @@ func (t *Table[T, M]) All(ctx context.Context, pattern string) iter.Seq2[Row[T],
 // until ctx ends. It waits for a table that does not exist yet.
 func (t *Table[T, M]) Follow(ctx context.Context, handle func(Row[T])) error {
 	changed := make(chan *nats.Msg, 1)
-	err := t.conn.Subscribe(ctx, tableChangedSubject(t.name, ">"), func(msg *nats.Msg) {
+	err := t.conn.Subscribe(ctx, TableChangedSubject(t.name, ">"), func(msg *nats.Msg) {
 		select {
 		case changed <- msg:
 		default:

@@ -14,14 +14,10 @@ const pullExpiry = 4 * time.Second
 // handle, one at a time, until ctx ends. It waits for a stream that does not
 // exist yet. A message comes again until it is acknowledged.
 func (c *Conn) Work(ctx context.Context, stream string, cfg jetstream.ConsumerConfig, handle jetstream.MessageHandler) {
-	cfg.AckPolicy, cfg.MaxAckPending = jetstream.AckExplicitPolicy, -1
 	for ctx.Err() == nil {
 		var consuming jetstream.ConsumeContext
 		err := c.Persist(ctx, "consume "+stream, func() error {
-			consumer, err := c.JS.Consumer(ctx, stream, cfg.Durable)
-			if err != nil {
-				consumer, err = c.JS.CreateConsumer(ctx, stream, cfg)
-			}
+			consumer, err := c.consumer(ctx, stream, cfg)
 			if err == nil {
 				consuming, err = consumer.Consume(handle, jetstream.PullExpiry(pullExpiry), jetstream.PullMaxMessages(64))
 			}
@@ -35,4 +31,25 @@ func (c *Conn) Work(ctx context.Context, stream string, cfg jetstream.ConsumerCo
 		<-closed
 		stop()
 	}
+}
+
+// consumer creates the consumer if need be. On a borrowed stream that is for the lender to do.
+func (c *Conn) consumer(ctx context.Context, stream string, cfg jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	if api := c.api(stream); api != ownAPI {
+		lender, err := jetstream.NewWithAPIPrefix(c.NATS, api)
+		if err != nil {
+			return nil, err
+		}
+		return lender.Consumer(ctx, stream, cfg.Durable)
+	}
+	if consumer, err := c.JS.Consumer(ctx, stream, cfg.Durable); err == nil {
+		return consumer, nil
+	}
+	cfg.AckPolicy, cfg.MaxAckPending = jetstream.AckExplicitPolicy, -1
+	return c.JS.CreateConsumer(ctx, stream, cfg)
+}
+
+// WakeConsumer is the consumer on CallsTable from which the runtime wakes turns.
+func WakeConsumer() jetstream.ConsumerConfig {
+	return jetstream.ConsumerConfig{Durable: "wake", AckWait: 3 * time.Second}
 }

@@ -59,6 +59,8 @@ func rootCommand(services []service.Spec) *cobra.Command {
 		healthCommand(),
 		serveCommand(services),
 		certsCommand(services),
+		balanceCommand(),
+		decodeCommand(),
 		chatCommand(),
 		askCommand(),
 		threadsCommand(),

@@ -3,7 +3,8 @@
 //
 //	DIR/<service>/{ca.pem,cert.pem,key.pem}
 //	DIR/auditor/{ca.pem,cert.pem,key.pem}   the NATS user that reads the audit stream
-//	DIR/nats/{ca.pem,cert.pem,key.pem,nats.conf}
+//	DIR/inspector/{ca.pem,cert.pem,key.pem} and the one that reads threads and calls too
+//	DIR/nats/{ca.pem,cert.pem,key.pem,nats.conf,cluster.conf}
 //
 // Each folder is for its owner alone. The authority's key is not kept, so
 // nothing in DIR can make another certificate.
@@ -63,8 +64,12 @@ func (id *Identity) TLS() *tls.Config {
 }
 
 // Connect joins NATS at url as this service.
-func (id *Identity) Connect(url string, log hclog.Logger) (*bus.Conn, error) {
+func (id *Identity) Connect(url string, log hclog.Logger, opts ...nats.Option) (*bus.Conn, error) {
 	secure := id.TLS()
 	secure.ServerName = natsName
-	return bus.Connect(id.service, url, log, nats.Secure(secure))
+	conn, err := bus.Connect(id.service, url, log, append(opts, nats.Secure(secure))...)
+	if err == nil {
+		conn.Loans = loans([]string{id.service})
+	}
+	return conn, err
 }

@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
-	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/config"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
@@ -84,7 +84,7 @@ func (p *provider) readResult(ctx context.Context, req *toolv1.CallRequest) (*to
 		return toolresult.Errorf(`%s takes "id", a string, and optionally "offset", a number, and "query", a short string.`, readResultTool), nil
 	}
 	blob, err := p.store.Bus.Blob(ctx, args.ID)
-	if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
+	if err != nil && !errors.Is(err, bus.ErrNoBlob) {
 		return nil, err
 	}
 	text, ours := bytes.CutPrefix(blob, []byte(cmp.Or(req.GetOrigin().GetThreadKey(), "no thread")))

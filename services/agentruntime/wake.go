@@ -20,8 +20,7 @@ const wakesAtOnce = 32
 func wakeThreads(ctx context.Context, store journal.Store) {
 	var wakes errgroup.Group
 	wakes.SetLimit(wakesAtOnce)
-	cfg := jetstream.ConsumerConfig{Durable: "wake", AckWait: leaseFor}
-	store.Bus.Work(ctx, bus.TableStream(bus.CallsTable), cfg, func(msg jetstream.Msg) {
+	store.Bus.Work(ctx, bus.TableStream(bus.CallsTable), bus.WakeConsumer(), func(msg jetstream.Msg) {
 		wakes.Go(func() error {
 			if err := wake(ctx, store, msg); err != nil {
 				return msg.NakWithDelay(time.Second)

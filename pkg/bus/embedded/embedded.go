@@ -15,7 +15,10 @@ import (
 	"github.com/parley-agents/parley/pkg/bus"
 )
 
-const serviceUser = "service"
+const (
+	account     = "PARLEY"
+	serviceUser = "service"
+)
 
 // Server is a running NATS server. Its passwords last as long as it does.
 type Server struct {
@@ -34,7 +37,10 @@ func Start(dir string, log hclog.Logger) (*Server, error) {
 		// The default is a share of the space that is free at this moment.
 		JetStreamMaxStore: 1 << 60, JetStreamMaxMemory: 1 << 30,
 	}
-	err := opts.ProcessConfigString(bus.Accounts([]string{login(serviceUser, s.password)}, login(bus.ReaderUser, s.readerPassword)))
+	accounts, err := s.accounts().Config()
+	if err == nil {
+		err = opts.ProcessConfigString(accounts)
+	}
 	if err == nil {
 		s.nats, err = server.NewServer(opts)
 	}
@@ -57,8 +63,11 @@ func Start(dir string, log hclog.Logger) (*Server, error) {
 	return s, nil
 }
 
-func login(user, password string) string {
-	return fmt.Sprintf("user: %q, password: %q", user, password)
+// accounts has one account for all services, which share this process's memory anyway.
+func (s *Server) accounts() bus.Accounts {
+	accounts := bus.Accounts{account: {JetStream: true, Users: [1]bus.User{{Name: serviceUser, Password: s.password, Unlimited: true}}}}
+	accounts.AddReader(bus.User{Name: bus.ReaderUser, Password: s.readerPassword}, account)
+	return accounts
 }
 
 // Connect gives a service its connection, which never leaves the process.

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
@@ -14,7 +13,6 @@ import (
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
-	"github.com/parley-agents/parley/pkg/identity"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
@@ -121,16 +119,13 @@ func (tr *traps) hearAudit(msg *nats.Msg) {
 	}
 }
 
-// overhear joins a split stack's NATS as a service, across its restarts.
+// overhear joins a split stack's NATS as three of its users, across its restarts.
 func (w *world) overhear() {
-	id, err := identity.Load(w.Credentials, rpc.Runtime)
-	w.must(err)
-	w.bus, err = id.Connect(w.NATSURL, hclog.NewNullLogger())
-	w.must(err)
-	w.t.Cleanup(w.bus.Close)
+	w.bus, w.gate = w.Connect(rpc.Runtime), w.Connect(rpc.Registry)
 	w.must(w.bus.Subscribe(w.ctx, "parley.turn.*.*.log", w.traps.hearEntry))
-	w.must(w.bus.Subscribe(w.ctx, bus.TableSubject(bus.CallsTable, ">"), w.traps.hearRecord))
-	w.must(w.bus.Subscribe(w.ctx, bus.AuditSubject(rpc.Registry), w.traps.hearAudit))
+	w.must(w.gate.Subscribe(w.ctx, bus.TableSubject(bus.CallsTable, ">"), w.traps.hearRecord))
+	w.trail = w.Connect(bus.ReaderUser)
+	w.must(w.trail.Subscribe(w.ctx, bus.AuditSubject(rpc.Registry), w.traps.hearAudit))
 }
 
 // awaitHearing returns once the next message on NATS will be overheard. One
@@ -138,7 +133,9 @@ func (w *world) overhear() {
 func (w *world) awaitHearing() {
 	w.t.Helper()
 	if w.bus != nil {
-		harness.Eventually(w.t, "NATS is heard", func() bool { return w.bus.NATS.IsConnected() && w.bus.NATS.Flush() == nil })
+		for _, conn := range []*bus.Conn{w.bus, w.gate, w.trail} {
+			harness.Eventually(w.t, "NATS is heard", func() bool { return conn.NATS.IsConnected() && conn.NATS.Flush() == nil })
+		}
 		return
 	}
 	var reader *auditv1.GetReaderResponse

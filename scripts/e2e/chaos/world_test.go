@@ -26,7 +26,8 @@ type world struct {
 	ledger *ledger
 	client *client
 	person *person
-	bus    *bus.Conn // of a split stack
+	// In a split stack: the runtime's, the registry's and the audit reader's connections.
+	bus, gate, trail *bus.Conn
 
 	mu   sync.Mutex
 	sent []*message
@@ -44,7 +45,7 @@ func startWorld(t *testing.T, stack *harness.Stack) *world {
 	}
 	w.Start()
 	w.Must("tools", "list") // waits for the tool's server
-	if w.Processes[harness.Bus] != nil {
+	if w.Processes[harness.All] == nil {
 		w.overhear()
 	}
 	w.client = dial(t, stack)

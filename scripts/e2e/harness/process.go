@@ -21,7 +21,8 @@ type Process struct {
 	done           chan struct{}
 }
 
-// Spawn starts cmd. The test fails if the race detector reports in it.
+// Spawn starts cmd. The test fails if the race detector reports in it, or if NATS
+// refuses it a subject, which pkg/identity/access.go must then list.
 func Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: cmd, done: make(chan struct{})}
@@ -35,7 +36,8 @@ func Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 	}()
 	t.Cleanup(func() {
 		p.Kill()
-		if said := p.Stderr.String(); strings.Contains(said, "DATA RACE") || strings.Contains(said, "\ngoroutine ") {
+		if said := p.Stderr.String(); strings.Contains(said, "DATA RACE") || strings.Contains(said, "\ngoroutine ") ||
+			strings.Contains(said, "Permissions Violation") {
 			t.Errorf("%v:\n%s", cmd.Args, said)
 		}
 	})

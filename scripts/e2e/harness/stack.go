@@ -13,7 +13,11 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/hashicorp/go-hclog"
+	"github.com/nats-io/nats.go"
 
+	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/identity"
 	"github.com/parley-agents/parley/pkg/rpc"
 )
 
@@ -31,7 +35,7 @@ const (
 
 // Services names the processes of a split stack, but for Bus.
 func Services() []string {
-	return []string{rpc.Gateway, rpc.Runtime, rpc.Registry, rpc.MCPHost, rpc.Outbound, rpc.Auth, rpc.Config, rpc.Audit, rpc.Vault}
+	return []string{rpc.Gateway, rpc.Runtime, rpc.Registry, rpc.MCPHost, rpc.Outbound, rpc.Auth, rpc.Config, rpc.Audit, rpc.Vault, rpc.Dashboard}
 }
 
 // BothWays runs a test in each mode.
@@ -54,6 +58,10 @@ type Stack struct {
 
 	t    testing.TB
 	mode Mode
+	// names is what Start launches, if not the mode's usual processes.
+	names []string
+	// launchers make the commands of the processes that Launch does not know by name.
+	launchers map[string]func() *exec.Cmd
 }
 
 // New prepares a stack and starts nothing.
@@ -97,8 +105,11 @@ func WriteFile(t testing.TB, path, content string) {
 
 // Names lists the stack's processes. The bus is last, since any order must work.
 func (s *Stack) Names() []string {
-	if s.mode == Single {
+	switch {
+	case s.mode == Single:
 		return []string{All}
+	case s.names != nil:
+		return s.names
 	}
 	return append(Services(), Bus)
 }
@@ -120,18 +131,43 @@ func (s *Stack) Start() *Stack {
 func (s *Stack) Launch(name string) *Process {
 	s.t.Helper()
 	var cmd *exec.Cmd
-	switch name {
-	case All:
+	switch {
+	case s.launchers[name] != nil:
+		cmd = s.launchers[name]()
+	case name == All:
 		cmd = s.Command("up")
-	case Bus:
-		_, port, _ := net.SplitHostPort(strings.TrimPrefix(s.NATSURL, "nats://"))
-		cmd = exec.Command(Binary(s.t, NATS), "-c", filepath.Join(s.Credentials, "nats", "nats.conf"),
-			"--addr", "127.0.0.1", "--port", port, "--store_dir", filepath.Join(s.Home, "data"))
+	case name == Bus:
+		cmd = s.natsCommand(identity.NATSConfig(s.Credentials), strings.TrimPrefix(s.NATSURL, "nats://"), filepath.Join(s.Home, "data"))
 	default:
-		cmd = s.Command("serve", name, "--nats", s.NATSURL, "--credentials", s.Credentials)
+		cmd = s.serveCommand(name)
 	}
 	s.Processes[name] = Spawn(s.t, cmd)
 	return s.Processes[name]
+}
+
+func (s *Stack) natsCommand(config, address, store string) *exec.Cmd {
+	host, port, _ := net.SplitHostPort(address)
+	return exec.Command(Binary(s.t, NATS), "-c", config, "--addr", host, "--port", port, "--store_dir", store)
+}
+
+func (s *Stack) serveCommand(service string) *exec.Cmd {
+	return s.Command("serve", service, "--nats", s.NATSURL, "--credentials", s.Credentials)
+}
+
+// Connect joins a split stack's NATS as one of its users, until the test ends.
+func (s *Stack) Connect(user string, opts ...nats.Option) *bus.Conn {
+	s.t.Helper()
+	id, err := identity.Load(s.Credentials, user)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	conn, err := id.Connect(s.NATSURL, hclog.NewNullLogger(), opts...)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(conn.Close)
+	Eventually(s.t, user+" reaches NATS", conn.NATS.IsConnected)
+	return conn
 }
 
 // AwaitReady returns once /readyz says so.
