@@ -10,8 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/parley-agents/parley/pkg/approval"
 	"github.com/parley-agents/parley/pkg/chat/termtext"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 )
@@ -36,10 +35,12 @@ func (a *asker) decision(ctx context.Context, call *registryv1.Record) (req *reg
 }
 
 func (a *asker) approve(ctx context.Context, call *registryv1.Record) (*registryv1.DecideRequest, string, error) {
-	remember, scope := scopeOf(call)
-	choice, err := a.choose(ctx, call, "wants to", question{"Allow it?", []option{
-		{"y", "Yes, once"}, {"t", "Thread: allow " + scope + " in this thread"}, {"a", "Always allow " + scope}, {"n", "No, and say why"},
-	}})
+	remember, scope := approval.Narrowest(call)
+	options := []option{{"y", "Yes, once"}, {"t", "Thread: allow " + scope + " in this thread"}, {"a", "Always allow " + scope}, {"n", "No, and say why"}}
+	if !approval.Rememberable(call) {
+		options = slices.Delete(options, 1, 3)
+	}
+	choice, err := a.choose(ctx, call, "wants to", question{"Allow it?", options})
 	req, summary := &registryv1.DecideRequest{Decision: registryv1.Decision_DECISION_APPROVE}, ""
 	switch choice {
 	case "t":
@@ -90,28 +91,12 @@ func (a *asker) choose(ctx context.Context, call *registryv1.Record, verb string
 
 // describe says what a call does. Only a change to a file may be shown in part.
 func (a *asker) describe(call *registryv1.Record, page termtext.Page) (deed string, body []string, mayCut bool) {
-	args := argumentsOf(call.GetArguments())
-	path := strings.ReplaceAll(termtext.Exact(args.Path), "\n", `\n`)
-	switch name := call.GetName(); {
-	case name == "bash" && args.Command != "":
-		return "run", verbatim(args.Command, page), false
-	case name == "web_fetch" && args.URL != "":
-		return "fetch", verbatim(args.URL, page), false
-	case name == "edit_file" && path != "":
-		if args.All {
-			path += ", wherever this occurs"
-		}
-		return "edit " + path, diff(args.Old+"\n", args.New+"\n", page), true
-	case name == "write_file" && path != "":
-		if old, ok := a.currentText(call, args.Path); ok {
-			return "overwrite " + path, diff(old, args.Content, page), true
-		}
-		return "write the whole of " + path, diff("", args.Content, page), true
-	default:
-		value := jsontext.Value(slices.Clone(call.GetArguments()))
-		_ = value.Indent(jsontext.WithIndent("  ")) // what is not JSON stays as it is
-		return "call " + name, verbatim(string(value), page), false
+	d := approval.DeedOf(call.GetName(), call.GetArguments(), func(path string) (string, bool) { return a.currentText(call, path) })
+	deed = strings.TrimSuffix(d.Verb+" "+strings.ReplaceAll(termtext.Exact(d.Object), "\n", `\n`), " ")
+	if d.Change != nil {
+		return deed, diff(d.Change, page), true
 	}
+	return deed, verbatim(d.Text, page), false
 }
 
 // verbatim marks where a line was folded, since in a script a line's end has a meaning.

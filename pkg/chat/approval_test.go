@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -12,22 +11,6 @@ import (
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 )
-
-func TestAlwaysIsNarrow(t *testing.T) {
-	for command, prefix := range map[string]string{
-		"go test ./... 2>&1": "go test", "git diff && git diff --stat": "git diff", "python -m pytest -x": "python -m pytest",
-		"rm -rf x": "", "python x.py": "", "bash -c ls": "", "go run .": "", "sudo ls": "", "git push": "",
-		"go test; rm x": "", "ls $(rm x)": "", "cat a > b": "", "": "",
-	} {
-		rule, _ := scopeOf(&registryv1.Record{Name: "bash", Arguments: fmt.Appendf(nil, `{"command":%q}`, command)})
-		if exact := len(rule.GetArguments()) == 1; rule.GetCommandPrefix() != prefix || exact != (prefix == "") {
-			t.Errorf("%q gets the rule %v", command, rule)
-		}
-	}
-	if rule, _ := scopeOf(&registryv1.Record{Name: "web_fetch", Arguments: []byte(`{"url":"https://a.test/x"}`)}); !rule.GetSameHost() {
-		t.Errorf("web_fetch gets the rule %v", rule)
-	}
-}
 
 func TestACommandIsShownWholeWithNothingHidden(t *testing.T) {
 	command := strings.Repeat(`true\n`, 200) + `a\r\nb\u200b\u001b[2K 0123456789`

@@ -6,21 +6,19 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
+	"github.com/parley-agents/parley/pkg/approval"
 	"github.com/parley-agents/parley/pkg/chat/termtext"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/pkg/turn"
 )
 
-// While a turn waits, the inbox is looked at this often: a peer's wait, and a
-// decision made elsewhere, are no events of this thread.
-const lookEvery = 500 * time.Millisecond
+// A turn that has not started after this long may be queued behind one that waits.
+const queuedAfter = 500 * time.Millisecond
 
 // asker puts to the person what a turn waits for, one thing at a time.
 type asker struct {
@@ -91,92 +89,79 @@ func (a *asker) name(wait *registryv1.Wait, named map[string]bool) {
 }
 
 func (a *asker) run(ctx context.Context) {
-	for {
+	for held := false; !held; held = a.waiting.Load() && a.key.Load() != nil {
 		select {
 		case <-ctx.Done():
 			return
 		case <-a.parked:
-		case <-time.After(lookEvery):
+		case <-time.After(queuedAfter):
 		}
-		if a.waiting.Load() && a.key.Load() != nil && errors.Is(a.look(ctx), io.EOF) {
-			say(a.console, termtext.Dim, "The input has ended, so decide with `parley approvals list`.")
-			return
-		}
+	}
+	latest := make(chan waits, 1)
+	defer beside(ctx, func(ctx context.Context) { a.watch(ctx, latest) })()
+	if errors.Is(a.attend(ctx, latest), io.EOF) {
+		say(a.console, termtext.Dim, "The input has ended, so decide with `parley approvals list`.")
 	}
 }
 
-// look deals with the first thing that waits. What fails is tried at the next look.
-func (a *asker) look(ctx context.Context) error {
-	calls, err := a.pending(ctx)
+// attend deals with what waits, until ctx or the input ends. What fails is asked again.
+func (a *asker) attend(ctx context.Context, latest chan waits) error {
+	decided := map[string]bool{} // the watch may not have heard of these yet
+	for calls := waits(nil); ctx.Err() == nil; {
+		select {
+		case calls = <-latest:
+		default:
+		}
+		i := slices.IndexFunc(calls, func(call *registryv1.Record) bool { return !decided[approval.WaitID(call)] })
+		if i >= 0 && a.console.canAsk() {
+			call := calls[i]
+			err := a.put(ctx, call, &calls, latest)
+			if decided[approval.WaitID(call)] = err == nil; errors.Is(err, io.EOF) {
+				return err
+			} else if err != nil {
+				turn.Pause(ctx)
+			}
+			continue
+		}
+		a.namePeers(calls)
+		select {
+		case <-ctx.Done():
+		case calls = <-latest:
+		}
+	}
+	return nil
+}
+
+// namePeers names the waits that are no events of this thread.
+func (a *asker) namePeers(calls waits) {
 	for _, call := range calls {
-		switch {
-		case !a.holdsUp(ctx, call):
-		case a.console.canAsk():
-			return a.put(ctx, call)
-		case call.GetOrigin().GetThreadKey() != *a.key.Load():
+		if call.GetOrigin().GetThreadKey() != *a.key.Load() {
 			a.name(&registryv1.Wait{Id: call.GetId(), Name: call.GetName(), State: call.GetState()}, a.namedPeers)
 		}
 	}
-	return err
 }
 
-func (a *asker) pending(ctx context.Context) (calls []*registryv1.Record, err error) {
-	stream, err := a.inbox.ListApprovals(ctx, &registryv1.ListApprovalsRequest{})
-	if err != nil {
-		return nil, err
-	}
-	for {
-		resp, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return calls, nil
-		} else if err != nil {
-			return nil, err
-		}
-		calls = append(calls, resp.GetRecord())
-	}
-}
-
-// holdsUp reports whether call is this thread's, or that of a peer who works for
-// it. The name of a peer's thread ends in the key of the thread that asked.
-func (a *asker) holdsUp(ctx context.Context, call *registryv1.Record) bool {
-	key, name, via := call.GetOrigin().GetThreadKey(), call.GetOrigin().GetThread(), call.GetCaller().GetVia()
-	if len(via) > 0 && via[0] != a.Agent {
-		return false
-	}
-	for i, agent := range slices.Backward(via) {
-		if key = strings.TrimPrefix(name, "agent::"+agent+"::"); i > 0 {
-			name = a.threadName(ctx, agent, key)
-		}
-	}
-	return key == *a.key.Load()
-}
-
-func (a *asker) threadName(ctx context.Context, agent, key string) string {
-	resp, _ := runtimev1.NewRuntimeServiceClient(a.Stack).ListThreads(ctx, &runtimev1.ListThreadsRequest{Agent: agent}) // the next look tries again
-	for _, t := range resp.GetThreads() {
-		if t.GetKey() == key {
-			return t.GetName()
-		}
-	}
-	return ""
-}
-
-// put asks about call until the person decides, here or elsewhere.
-func (a *asker) put(ctx context.Context, call *registryv1.Record) error {
+// put asks about call until the person decides, here or elsewhere, and keeps calls up to date meanwhile.
+func (a *asker) put(ctx context.Context, call *registryv1.Record, calls *waits, latest chan waits) error {
 	asking, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	stop := beside(asking, func(ctx context.Context) {
-		a.awaitChange(ctx, call)
-		withdraw()
+		defer withdraw()
+		for calls.has(call) && ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case *calls = <-latest:
+			}
+		}
 	})
 	req, summary, err := a.decision(asking, call)
-	if asking.Err() != nil && !errors.Is(context.Cause(ctx), ErrInterrupted) && !a.waits(context.WithoutCancel(ctx), call) {
+	if asking.Err() != nil && !errors.Is(context.Cause(ctx), ErrInterrupted) && a.decidedElsewhere(ctx, call) {
 		say(a.console, termtext.Dim, "That call of "+call.GetName()+" was decided elsewhere.")
 	}
 	if stop(); err != nil {
 		return err
 	}
-	req.Id = call.GetId()
+	req.Id, req.Attempts = call.GetId(), new(call.GetAttempts())
 	resp, err := a.inbox.Decide(ctx, req)
 	switch {
 	case err != nil && ctx.Err() == nil:
@@ -185,27 +170,4 @@ func (a *asker) put(ctx context.Context, call *registryv1.Record) error {
 		say(a.console, termtext.Dim, fmt.Sprintf("%s. To undo: parley approvals forget %s", summary, resp.GetRule().GetId()))
 	}
 	return err
-}
-
-func (a *asker) awaitChange(ctx context.Context, call *registryv1.Record) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(lookEvery):
-		}
-		if !a.waits(ctx, call) {
-			return
-		}
-	}
-}
-
-// waits reports whether call stands as it did. Without an answer, it is taken to.
-func (a *asker) waits(ctx context.Context, call *registryv1.Record) bool {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	calls, err := a.pending(ctx)
-	return err != nil || slices.ContainsFunc(calls, func(now *registryv1.Record) bool {
-		return now.GetId() == call.GetId() && now.GetState() == call.GetState() && proto.Equal(now.GetQuestion(), call.GetQuestion())
-	})
 }

@@ -1,15 +1,13 @@
 package chat
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/charmbracelet/x/ansi"
-	"github.com/go-json-experiment/json"
 
+	"github.com/parley-agents/parley/pkg/approval"
 	"github.com/parley-agents/parley/pkg/chat/termtext"
 	modelv1 "github.com/parley-agents/parley/pkg/gen/parley/model/v1"
 )
@@ -21,33 +19,9 @@ const (
 	maxGlance = 160
 )
 
-// arguments is those of the built-in tools that say what a call does.
-type arguments struct {
-	Command string  `json:"command"`
-	Seconds float64 `json:"timeout_seconds"`
-	URL     string  `json:"url"`
-	Pattern string  `json:"pattern"`
-	Path    string  `json:"path"`
-	Content string  `json:"content"`
-	Old     string  `json:"old_string"`
-	New     string  `json:"new_string"`
-	All     bool    `json:"replace_all"`
-}
-
-func argumentsOf(raw []byte) (args arguments) {
-	if json.Unmarshal(raw, &args) != nil {
-		return arguments{}
-	}
-	return args
-}
-
 // headline names a call in one line.
 func headline(call *modelv1.ToolCall, page termtext.Page) string {
-	args, width := argumentsOf(call.GetArguments()), min(page.Width, maxGlance)
-	subject := cmp.Or(strings.ReplaceAll(strings.TrimSpace(args.Command), "\n", " ↵ "), args.URL, strings.TrimSpace(args.Pattern+" "+args.Path))
-	if subject == "" || strings.HasPrefix(call.GetName(), "mcp__") {
-		subject = strings.TrimPrefix(string(call.GetArguments()), "{}")
-	}
+	subject, width := approval.Subject(call.GetName(), call.GetArguments()), min(page.Width, maxGlance)
 	line := page.Paint(termtext.Bold, termtext.Line(call.GetName(), width)) + " " + termtext.Line(subject, width)
 	return ansi.Truncate(line, width, "…")
 }
@@ -56,11 +30,11 @@ func headline(call *modelv1.ToolCall, page termtext.Page) string {
 func outcome(call *modelv1.ToolCall, result string, failed bool, page termtext.Page) []string {
 	mark, inner := page.Paint(termtext.Green, "✓ "), page.Indented(4)
 	var body []string
-	switch args := argumentsOf(call.GetArguments()); {
+	switch deed := approval.DeedOf(call.GetName(), call.GetArguments(), nil); {
 	case failed:
 		mark, body = page.Paint(termtext.Red, "✗ "), glance(result, inner)
-	case call.GetName() == "edit_file":
-		body = shorten(diff(args.Old+"\n", args.New+"\n", inner), editLines)
+	case call.GetName() == "edit_file" && deed.Change != nil:
+		body = shorten(diff(deed.Change, inner), editLines)
 	case call.GetName() != "read_file":
 		body = glance(strings.TrimSuffix(result, "[exit status 0]"), inner)
 	}
@@ -91,15 +65,11 @@ func shorten(lines []string, most int) []string {
 
 // diff lays out a change. A line that is folded goes on behind a margin, so it
 // cannot pass for another.
-func diff(before, after string, page termtext.Page) (lines []string) {
+func diff(change *approval.Change, page termtext.Page) (lines []string) {
 	styles := map[byte]termtext.Style{'+': termtext.Green, '-': termtext.Red, '@': termtext.Dim, '\\': termtext.Dim}
-	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "@@\n")
-	for line := range strings.Lines(hunks) {
-		folded := termtext.Fold(termtext.Exact(strings.TrimSuffix(line[1:], "\n")), page.Width-2)
-		if line[0] == '@' {
-			folded = []string{"…"}
-		}
-		lines = append(lines, page.PaintAll(styles[line[0]], termtext.Hang(strings.Replace(line[:1], "@", " ", 1)+" ", "↪ ", folded))...)
+	for _, line := range change.Lines() {
+		folded := termtext.Fold(termtext.Exact(line.Text), page.Width-2)
+		lines = append(lines, page.PaintAll(styles[line.Mark], termtext.Hang(strings.Replace(string(line.Mark), "@", " ", 1)+" ", "↪ ", folded))...)
 	}
 	return lines
 }

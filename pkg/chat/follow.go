@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -28,13 +27,13 @@ func (s *session) follow(ctx context.Context, req *runtimev1.AskRequest) error {
 		ctx, cancel = context.WithTimeout(ctx, s.Timeout)
 		defer cancel()
 	}
-	view, waits := newTurnView(s.console), newAsker(s.Options, s.console)
+	view, asker := newTurnView(s.console), newAsker(s.Options, s.console)
 	follower := turn.Follower{Runtime: s.runtime, Request: req, OnLost: view.lost, OnUpdate: func(update *runtimev1.AskResponse) {
 		view.update(update)
-		waits.update(update)
+		asker.update(update)
 	}}
 	view.redraw()
-	stop := beside(ctx, waits.run)
+	stop := beside(ctx, asker.run)
 	ended, err := follower.Run(ctx)
 	stop()
 	view.end(ended)
@@ -80,7 +79,7 @@ func (s *session) resume(ctx context.Context) error {
 	for _, t := range turns {
 		s.stored = true
 		s.console.narrate(said(t.GetRequest().GetText(), s.console.page()))
-		if ended := endOf(t); ended != nil {
+		if ended := turn.EndOf(t.GetEvents()); ended != nil {
 			s.replay(t, ended)
 			continue
 		}
@@ -104,7 +103,7 @@ func (s *session) lastTurns(ctx context.Context) (turns []*runtimev1.ReadThreadR
 			return nil, 0, fmt.Errorf("%s is another caller's thread, which `parley threads show` prints; what you say here goes to one of your own", s.Thread)
 		}
 		s.Thread = t.GetRequest().GetThread() // it may have been given by its key
-		if turns = append(turns, t); len(turns) > shownTurns && endOf(turns[0]) != nil {
+		if turns = append(turns, t); len(turns) > shownTurns && turn.EndOf(turns[0].GetEvents()) != nil {
 			turns, earlier = turns[1:], earlier+1
 		}
 	}
@@ -112,13 +111,6 @@ func (s *session) lastTurns(ctx context.Context) (turns []*runtimev1.ReadThreadR
 		err = nil
 	}
 	return turns, earlier, err
-}
-
-func endOf(t *runtimev1.ReadThreadResponse) *threadv1.Ended {
-	if i := slices.IndexFunc(t.GetEvents(), func(e *threadv1.Event) bool { return e.GetEnded() != nil }); i >= 0 {
-		return t.GetEvents()[i].GetEnded()
-	}
-	return nil
 }
 
 func (s *session) replay(t *runtimev1.ReadThreadResponse, ended *threadv1.Ended) {

@@ -3,15 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/parley-agents/parley/pkg/approval"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 )
 
@@ -27,6 +25,8 @@ type ruleRow struct {
 	Host      string                    `json:"host,omitempty"`
 	Created   time.Time                 `json:"created"`
 	Expires   time.Time                 `json:"expires,omitzero"`
+
+	conditions []string
 }
 
 func newRuleRow(rule *registryv1.Rule) ruleRow {
@@ -34,31 +34,12 @@ func newRuleRow(rule *registryv1.Rule) ruleRow {
 		ID: rule.GetId(), Agent: rule.GetAgent(), Caller: rule.GetAudience(), Tool: rule.GetName(), Project: rule.GetRef().GetProject(),
 		Thread: rule.GetThread(), Arguments: map[string]jsontext.Value{}, Prefix: rule.GetCommandPrefix(), Host: rule.GetHost(),
 		Created: timeOf(rule.GetCreated()), Expires: timeOf(rule.GetExpires()),
+		conditions: approval.Conditions(rule, func(value string) string { return oneLine(value, 60) }),
 	}
 	for name, value := range rule.GetArguments() {
 		row.Arguments[name] = value
 	}
 	return row
-}
-
-func (r ruleRow) conditions() string {
-	var parts []string
-	if r.Project != "" {
-		parts = append(parts, "project "+r.Project)
-	}
-	if r.Thread != "" {
-		parts = append(parts, "thread "+r.Thread)
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.Arguments)) {
-		parts = append(parts, name+"="+oneLine(string(r.Arguments[name]), 60))
-	}
-	if r.Host != "" {
-		parts = append(parts, "url at "+r.Host)
-	}
-	if len(r.Prefix) > 0 {
-		parts = append(parts, fmt.Sprintf("command starts with %q", strings.Join(r.Prefix, " ")))
-	}
-	return cmp.Or(strings.Join(parts, ", "), "-")
 }
 
 func rulesCommand() *cobra.Command {
@@ -77,7 +58,7 @@ func rulesCommand() *cobra.Command {
 			empty:   "There are no rules. `parley approvals approve ID --always` saves one.",
 			columns: []string{"ID", "AGENT", "CALLER", "TOOL", "ONLY IF", "EXPIRES"},
 			cells: func(r ruleRow) []string {
-				return []string{r.ID, cmp.Or(r.Agent, "-"), r.Caller, r.Tool, r.conditions(), when(r.Expires)}
+				return []string{r.ID, cmp.Or(r.Agent, "-"), r.Caller, r.Tool, cmp.Or(strings.Join(r.conditions, ", "), "-"), when(r.Expires)}
 			},
 		}.print(rows, *asJSON)
 	})

@@ -48,7 +48,7 @@ func talkFlags(cmd *cobra.Command) *chat.Options {
 
 // agentOf is the agent that last had a thread of this name.
 func (s *stack) agentOf(ctx context.Context, thread string) (string, error) {
-	resp, err := runtimev1.NewRuntimeServiceClient(s).ListThreads(ctx, &runtimev1.ListThreadsRequest{})
+	resp, err := runtimev1.NewRuntimeServiceClient(s).ListThreads(ctx, &runtimev1.ListThreadsRequest{Search: thread})
 	for _, t := range resp.GetThreads() {
 		if t.GetName() == thread || t.GetKey() == thread {
 			return t.GetAgent(), nil

@@ -16,6 +16,7 @@ func threadsCommand() *cobra.Command {
 
 type threadRow struct {
 	Name      string    `json:"name"`
+	Title     string    `json:"title"`
 	Agent     string    `json:"agent"`
 	Principal string    `json:"principal"`
 	Key       string    `json:"key"`
@@ -28,6 +29,7 @@ func threadsListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Show threads, the most recently used first", Args: exactly(0)}
 	req, asJSON := &runtimev1.ListThreadsRequest{}, jsonFlag(cmd)
 	cmd.Flags().StringVar(&req.Agent, "agent", "", "only this agent's")
+	cmd.Flags().StringVar(&req.Search, "search", "", "only those with this text in their name or title")
 	cmd.Flags().Uint32Var(&req.Limit, "limit", 0, "at most this many (default: all)")
 	cmd.RunE = withStack(func(ctx context.Context, s *stack, _ []string) error {
 		resp, err := runtimev1.NewRuntimeServiceClient(s).ListThreads(ctx, req)
@@ -36,7 +38,7 @@ func threadsListCommand() *cobra.Command {
 		}
 		var rows []threadRow
 		for _, t := range resp.GetThreads() {
-			rows = append(rows, threadRow{t.GetName(), t.GetAgent(), t.GetPrincipal(), t.GetKey(), t.GetState(), t.GetTurns(), timeOf(t.GetUpdated())})
+			rows = append(rows, threadRow{t.GetName(), t.GetTitle(), t.GetAgent(), t.GetPrincipal(), t.GetKey(), t.GetState(), t.GetTurns(), timeOf(t.GetUpdated())})
 		}
 		return listing[threadRow]{
 			empty:   "There are no threads. `parley ask \"TEXT\"` starts one.",

@@ -66,11 +66,17 @@ func (f *Follower) Run(ctx context.Context) (*threadv1.Ended, error) {
 			f.OnLost(err)
 		}
 		f.lost = true
-		select {
-		case <-ctx.Done():
+		if Pause(ctx); ctx.Err() != nil {
 			return nil, ctx.Err()
-		case <-time.After(RetryAfter):
 		}
+	}
+}
+
+// Pause waits for RetryAfter, or until ctx ends.
+func Pause(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(RetryAfter):
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/parley-agents/parley/pkg/model"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/pkg/turn"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -22,9 +23,6 @@ const (
 	maxImages     = 8
 	maxThreadName = 300
 	maxRequestID  = 100
-
-	peerPrefix     = "agent::"
-	schedulePrefix = "schedule::"
 )
 
 // api is the runtime's contract with the gateway.
@@ -73,6 +71,9 @@ func (a *api) Ask(ask *runtimev1.AskRequest, stream runtimev1.RuntimeService_Ask
 		}
 		return stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Event{Event: event}})
 	}, func(live *threadv1.Live) error {
+		if live.GetKind() == nil {
+			return nil
+		}
 		return stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Live{Live: live}})
 	})
 }
@@ -90,11 +91,23 @@ func (a *api) accept(ctx context.Context, req *threadv1.Request, again bool) (ui
 		}
 		return m.Seq, m.Input.GetRequest(), err
 	}
-	turn, appended, err := a.store.Request(ctx, keyOf(req), req, again)
-	if err == nil && appended && caller.IsOutside(req.GetCaller()) {
+	seq, appended, err := a.append(ctx, req, again)
+	switch {
+	case err != nil || !appended:
+	case caller.IsOutside(req.GetCaller()):
 		a.deps.Audit.Note(messageTrail(req))
+	default: // whoever watches the thread learns of the turn
+		a.store.Tell(keyOf(req), &threadv1.Live{Turn: seq})
 	}
-	return turn, req, err
+	return seq, req, err
+}
+
+// append stores one copy of a request that is sent twice at once, as by a double click.
+func (a *api) append(ctx context.Context, req *threadv1.Request, again bool) (seq uint64, appended bool, err error) {
+	if again {
+		return a.store.RequestOnce(ctx, keyOf(req), req, false)
+	}
+	return a.store.Request(ctx, keyOf(req), req, false)
 }
 
 // forOutside is as much of an event as an outside caller sees, or nil.
@@ -115,15 +128,17 @@ func (a *api) checkAsk(ask *runtimev1.AskRequest) error {
 	cfg, who, name := a.deps.Config.Current(), ask.GetCaller(), ask.GetThread()
 	invalid := func(format string, args ...any) error { return status.Errorf(codes.InvalidArgument, format, args...) }
 	switch {
-	case cfg.Agents[ask.GetAgent()] == nil,
+	case cfg.Agents[ask.GetAgent()] == nil, caller.IsPerson(who) && !caller.MayUse(who, ask.GetAgent()),
 		caller.IsOutside(who) && (!caller.Names(who, ask.GetAgent()) || cfg.Published(who.GetDoor(), ask.GetAgent()) == nil):
 		return noSuchAgent(ask.GetAgent())
+	case caller.IsMember(who) && ask.GetProject()+ask.GetWorkspace()+ask.GetModel() != "":
+		return status.Error(codes.PermissionDenied, "only an administrator chooses a turn's project, workspace or model")
 	case ask.GetId() == "" || len(ask.GetId()) > maxRequestID:
 		return invalid("a request needs an id of at most %d bytes", maxRequestID)
 	case name == "" || len(name) > maxThreadName || strings.ContainsFunc(name, unicode.IsControl):
 		return invalid("a thread's name has at most %d bytes, and no control characters", maxThreadName)
-	case strings.HasPrefix(name, peerPrefix) || strings.HasPrefix(name, schedulePrefix):
-		return invalid("threads whose names start with %s or %s are Parley's own", peerPrefix, schedulePrefix)
+	case turn.Reserved(name):
+		return invalid("threads whose names start with %s or %s are Parley's own", turn.PeerPrefix, turn.SchedulePrefix)
 	case strings.TrimSpace(ask.GetText()) == "" && (ask.GetText() != "" || !ask.GetJoin()):
 		return invalid("the message is empty")
 	case len(ask.GetText()) > maxMessage:

@@ -36,14 +36,23 @@ func mayTalk(cfg *config.Config, who *callerv1.Caller, from, to string) error {
 		return fmt.Errorf("%s is already working on this request, so asking it would be a loop", to)
 	case len(who.GetVia()) >= maxHandOvers:
 		return fmt.Errorf("this request has already been handed on %d times", maxHandOvers)
-	case !orgAllows(cfg, from, to), caller.IsOutside(who) && !outsideReaches(cfg, who, from, to):
+	case !orgAllows(cfg, from, to), !callerReaches(cfg, who, from, to):
 		return fmt.Errorf("there is no agent %.100q that you may talk to", to)
 	}
 	return nil
 }
 
-func outsideReaches(cfg *config.Config, who *callerv1.Caller, from, to string) bool {
-	return slices.Contains(cfg.Agents[from].Org.OutputAgents, to) || caller.Names(who, to) && cfg.Published(who.GetDoor(), to) != nil
+// callerReaches holds a caller whose rights name agents, as an outsider's and a
+// member's do, to those and to the ones that from's file names.
+func callerReaches(cfg *config.Config, who *callerv1.Caller, from, to string) bool {
+	switch {
+	case slices.Contains(cfg.Agents[from].Org.OutputAgents, to):
+		return true
+	case caller.IsOutside(who):
+		return caller.Names(who, to) && cfg.Published(who.GetDoor(), to) != nil
+	default: // a member's role is not handed on, but their agents are
+		return len(who.GetReach().GetAgents()) == 0 || caller.Names(who, to)
+	}
 }
 
 // peersKey is all of a caller that mayTalk depends on, besides its being outside.

@@ -14,6 +14,7 @@ import (
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/pkg/turn"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -86,7 +87,7 @@ func peerRequest(call *toolv1.CallRequest) (journal.Key, *threadv1.Request, erro
 	}
 	req := &threadv1.Request{
 		Id: call.GetId(), Caller: caller.Through(call.GetCaller(), origin.GetAgent()), Agent: args.Agent,
-		Thread: peerPrefix + origin.GetAgent() + "::" + origin.GetThreadKey(), Text: args.Message, CompletesCall: true,
+		Thread: turn.PeerThread(origin.GetAgent(), origin.GetThreadKey()), Text: args.Message, CompletesCall: true,
 	}
 	return keyOf(req), req, nil
 }

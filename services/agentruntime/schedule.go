@@ -10,6 +10,7 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/digest"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	"github.com/parley-agents/parley/pkg/turn"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -51,7 +52,7 @@ func dueRequests(cfg *config.Config, after, until time.Time) (due []*threadv1.Re
 			}
 			if !at.IsZero() {
 				id := at.UTC().Format("2006-01-02T15:04Z") + "::" + digest.Of(job.Cron, job.Timezone, job.Message)[:8]
-				due = append(due, &threadv1.Request{Id: id, Caller: caller.Schedule(name), Agent: name, Thread: schedulePrefix + id, Text: job.Message})
+				due = append(due, &threadv1.Request{Id: id, Caller: caller.Schedule(name), Agent: name, Thread: turn.SchedulePrefix + id, Text: job.Message})
 			}
 		}
 	}

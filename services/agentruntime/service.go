@@ -24,6 +24,7 @@ import (
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/secret"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/pkg/telemetry"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -43,6 +44,7 @@ type means struct {
 	log         hclog.Logger
 	audit       *auditlog.Writer
 	secrets     *secret.Resolver
+	telemetry   *telemetry.Recorder
 	registry    registryv1.RegistryServiceClient
 	models      *model.Client
 	setups      *setups
@@ -56,7 +58,7 @@ func New(deps service.Deps) *Service {
 	registry := registryv1.NewRegistryServiceClient(deps.RPC.Conn(rpc.Registry))
 	m := &means{
 		store: store, config: deps.Config, log: deps.Log, audit: deps.Audit, secrets: deps.Secrets, registry: registry,
-		models: model.NewClient(), setups: newSetups(deps, registry),
+		telemetry: deps.Telemetry, models: model.NewClient(), setups: newSetups(deps, registry),
 		budgets: budgets{table: bus.NewTable[threadv1.Spent](deps.Bus, "budgets")}, credentials: newCredentials(deps),
 	}
 	threads, unanswered := &threadIndex{store: store}, newUnanswered(deps)
@@ -83,6 +85,7 @@ func (s *Service) Run(ctx context.Context) error {
 	group.Go(func() error { return newDispatcher(m).run(ctx) })
 	group.Go(func() error { return s.unanswered.follow(ctx) })
 	group.Go(func() error { return s.tasks.run(ctx) })
+	group.Go(func() error { s.threads.follow(ctx, m.log); return nil })
 	group.Go(func() error { wakeThreads(ctx, m.store); return nil })
 	group.Go(func() error { runSchedules(ctx, m.store, m.config, m.log); return nil })
 	group.Go(func() error { announceTools(ctx, s.deps); return nil })

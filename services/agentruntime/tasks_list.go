@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -88,7 +86,7 @@ func fromToken(rows []*taskv1.Task, token string) ([]*taskv1.Task, error) {
 	var nanos int64
 	var id string
 	if _, err := fmt.Sscanf(token, "%d.%s", &nanos, &id); err != nil {
-		return nil, status.Error(codes.InvalidArgument, "the page token is not one that a listing returned")
+		return nil, errPageToken
 	}
 	first, _ := slices.BinarySearchFunc(rows, &taskv1.Task{Id: id, Updated: timestamppb.New(time.Unix(0, nanos))}, newestFirst)
 	return rows[first:], nil

@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/parley-agents/parley/pkg/auditlog"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
@@ -17,25 +16,24 @@ import (
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
-func (a *api) ListThreads(ctx context.Context, req *runtimev1.ListThreadsRequest) (*runtimev1.ListThreadsResponse, error) {
-	threads, err := a.threads.list(ctx, func(t *runtimev1.Thread) bool { return req.GetAgent() == "" || t.GetAgent() == req.GetAgent() })
-	if limit := int(req.GetLimit()); limit > 0 && len(threads) > limit {
-		threads = threads[:limit]
-	}
-	return &runtimev1.ListThreadsResponse{Threads: threads}, err
-}
-
-// find returns the one thread that a name or a key stands for. Of several with
-// one name, a single one of the caller's own wins.
+// find returns the one thread that a name or a key stands for, among those that
+// who may see. Of several with one name, a single one of who's own wins.
 func (a *api) find(ctx context.Context, who *callerv1.Caller, name, agent string) (journal.Key, error) {
-	if own := journal.KeyOf(agent, who.GetPrincipal(), name); agent != "" {
-		for _, err := range a.store.All(ctx, own) { // if it has any message, no index is needed
-			return own, err
+	keys := []journal.Key{journal.Key(name)}
+	if agent != "" {
+		keys = []journal.Key{journal.KeyOf(agent, who.GetPrincipal(), name), keys[0]}
+	}
+	for _, key := range slices.DeleteFunc(keys, func(key journal.Key) bool { return !key.Valid() }) { // these need no index
+		if first, err := a.store.First(ctx, key); err != nil || first != nil && maySee(who, first.GetCaller().GetPrincipal(), first.GetAgent()) {
+			return key, err
 		}
 	}
-	found, err := a.threads.list(ctx, func(t *runtimev1.Thread) bool {
-		return t.GetKey() == name || t.GetName() == name && (agent == "" || t.GetAgent() == agent)
-	})
+	return a.findByName(ctx, who, name, agent)
+}
+
+func (a *api) findByName(ctx context.Context, who *callerv1.Caller, name, agent string) (journal.Key, error) {
+	page, err := a.ListThreads(ctx, &runtimev1.ListThreadsRequest{Caller: who, Agent: agent, Search: name})
+	found := slices.DeleteFunc(page.GetThreads(), func(t *runtimev1.Thread) bool { return t.GetName() != name })
 	own := slices.DeleteFunc(slices.Clone(found), func(t *runtimev1.Thread) bool { return t.GetPrincipal() != who.GetPrincipal() })
 	switch {
 	case err != nil:
@@ -52,56 +50,6 @@ func (a *api) find(ctx context.Context, who *callerv1.Caller, name, agent string
 		choices = append(choices, fmt.Sprintf("%s (%s with %s)", t.GetKey(), t.GetPrincipal(), t.GetAgent()))
 	}
 	return "", status.Errorf(codes.FailedPrecondition, "several threads have that name; give --agent, or one of these keys: %s", strings.Join(choices, ", "))
-}
-
-func (a *api) ReadThread(req *runtimev1.ReadThreadRequest, stream runtimev1.RuntimeService_ReadThreadServer) error {
-	ctx := stream.Context()
-	key, err := a.find(ctx, req.GetCaller(), req.GetThread(), req.GetAgent())
-	if err != nil {
-		return err
-	}
-	var turns transcript
-	for m, err := range a.store.All(ctx, key) {
-		if err != nil {
-			return err
-		}
-		for turns.add(m); len(turns.open) > 0 && hasEnded(turns.open[0]); turns.open = turns.open[1:] {
-			if err := stream.Send(turns.open[0]); err != nil {
-				return err
-			}
-		}
-	}
-	for _, turn := range turns.open {
-		if err := stream.Send(turn); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// transcript groups a thread's messages by turn.
-type transcript struct {
-	open []*runtimev1.ReadThreadResponse
-	ids  map[string]bool
-}
-
-func (t *transcript) add(m journal.Message) {
-	if req := m.Input.GetRequest(); req != nil && !t.ids[req.GetId()] {
-		if t.ids == nil {
-			t.ids = map[string]bool{}
-		}
-		t.ids[req.GetId()] = true
-		t.open = append(t.open, &runtimev1.ReadThreadResponse{Turn: m.Seq, Requested: timestamppb.New(m.Time), Request: req})
-	}
-	for _, turn := range t.open {
-		if turn.GetTurn() == m.Entry.GetTurn() {
-			turn.Events = append(turn.Events, m.Entry.GetEvents()...)
-		}
-	}
-}
-
-func hasEnded(turn *runtimev1.ReadThreadResponse) bool {
-	return slices.ContainsFunc(turn.GetEvents(), func(e *threadv1.Event) bool { return e.GetEnded() != nil })
 }
 
 func (a *api) CancelThread(ctx context.Context, req *runtimev1.CancelThreadRequest) (*runtimev1.CancelThreadResponse, error) {

@@ -18,15 +18,13 @@ import (
 
 var errDecided = status.Error(codes.FailedPrecondition, "it no longer waits: it was decided or cancelled, or it expired")
 
-// Decide is reached only by an administrator in person: see the table in pkg/rpc.
+// Decide is reached only by a person who speaks for themselves: see the table in pkg/rpc.
 func (in *inbox) Decide(ctx context.Context, req *registryv1.DecideRequest) (*registryv1.DecideResponse, error) {
-	row, err := in.gate.records.table.Get(ctx, req.GetId())
+	row, err := in.get(ctx, req.GetCaller(), req.GetId())
 	switch {
 	case err != nil:
 		return nil, err
-	case row.Value == nil:
-		return nil, status.Errorf(codes.NotFound, "nothing has the id %.50q; `parley approvals list` shows what waits", req.GetId())
-	case !needsPerson(row.Value) || hasExpired(row.Value):
+	case !needsPerson(row.Value) || hasExpired(row.Value) || req.Attempts != nil && req.GetAttempts() != row.Value.GetAttempts():
 		return nil, errDecided
 	}
 	next, err := decided(row.Value, req)
@@ -47,7 +45,7 @@ func (in *inbox) Decide(ctx context.Context, req *registryv1.DecideRequest) (*re
 	if err := in.save(ctx, rule, req.GetCaller()); err != nil {
 		return nil, err
 	}
-	if _, err = in.gate.records.swap(ctx, row, next); errors.Is(err, bus.ErrConflict) {
+	if _, err = in.gate.records.swap(ctx, row, withVerdict(next, verdictOf(req))); errors.Is(err, bus.ErrConflict) {
 		overtaken := decisionTrail(row.Value, req)
 		overtaken.Outcome, overtaken.Detail = "void", "the call had moved on"
 		in.deps.Audit.Note(overtaken)
@@ -61,8 +59,15 @@ func (in *inbox) Decide(ctx context.Context, req *registryv1.DecideRequest) (*re
 func decisionTrail(call *registryv1.Record, req *registryv1.DecideRequest) auditlog.Record {
 	r := auditlog.By(req.GetCaller(), "approval.decided", call.GetName())
 	r.Agent, r.Thread, r.Call, r.Detail = call.GetOrigin().GetAgent(), call.GetOrigin().GetThread(), call.GetId(), req.GetReason()
-	r.Outcome = strings.ToLower(strings.TrimPrefix(req.GetDecision().String(), "DECISION_"))
+	r.Outcome = verdictOf(req).GetOutcome()
 	return r
+}
+
+func verdictOf(req *registryv1.DecideRequest) *registryv1.Verdict {
+	return &registryv1.Verdict{
+		Outcome:   strings.ToLower(strings.TrimPrefix(req.GetDecision().String(), "DECISION_")),
+		Principal: req.GetCaller().GetPrincipal(), Label: req.GetCaller().GetLabel(), Reason: req.GetReason(), Remembered: req.GetRemember() != nil,
+	}
 }
 
 // decided is the record that follows from a decision.

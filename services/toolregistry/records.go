@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/parley-agents/parley/pkg/approval"
 	"github.com/parley-agents/parley/pkg/auditlog"
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/config"
@@ -41,7 +42,7 @@ func isFinal(call *registryv1.Record) bool {
 }
 
 func needsPerson(call *registryv1.Record) bool {
-	return call.GetState() == waiting || call.GetState() == asked || call.GetState() == unknown
+	return approval.NeedsPerson(call.GetState())
 }
 
 func hasExpired(call *registryv1.Record) bool {
@@ -92,6 +93,9 @@ func (r *records) deadline() *timestamppb.Timestamp {
 
 // swap replaces the record at from. It returns bus.ErrConflict if that has moved.
 func (r *records) swap(ctx context.Context, from recordRow, next *registryv1.Record) (recordRow, error) {
+	if needsPerson(from.Value) && len(next.GetVerdicts()) == len(from.Value.GetVerdicts()) {
+		withVerdict(next, &registryv1.Verdict{Outcome: "withdrawn"})
+	}
 	revision, err := r.table.Put(ctx, next.GetId(), next, from.Revision)
 	if err != nil {
 		return from, err
@@ -141,7 +145,7 @@ func (r *records) expire(ctx context.Context, row recordRow) (recordRow, error) 
 	if row.Value.GetState() == approved {
 		next.Result = toolresult.Errorf("The call was not made: its approval expired before the caller came back.")
 	}
-	now, err := r.put(ctx, row, next)
+	now, err := r.put(ctx, row, withVerdict(next, &registryv1.Verdict{Outcome: "expired"}))
 	if now.Value == next {
 		record := trail("approval.decided", next)
 		record.Outcome = "expired"

@@ -3,7 +3,6 @@ package toolregistry
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/parley-agents/parley/pkg/approval"
 	"github.com/parley-agents/parley/pkg/auditlog"
+	"github.com/parley-agents/parley/pkg/caller"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	"github.com/parley-agents/parley/pkg/shellcmd"
@@ -27,8 +28,13 @@ func (in *inbox) ruleFor(ctx context.Context, call *registryv1.Record, req *regi
 	if remember == nil {
 		return nil, nil
 	}
-	if req.GetDecision() != registryv1.Decision_DECISION_APPROVE {
+	switch who := req.GetCaller(); {
+	case req.GetDecision() != registryv1.Decision_DECISION_APPROVE:
 		return nil, status.Error(codes.InvalidArgument, "only an approval can be remembered")
+	case !approval.Rememberable(call):
+		return nil, status.Errorf(codes.FailedPrecondition, "%s changes Parley itself, so it always asks; approve it once", call.GetName())
+	case !approval.MayRemember(who, call):
+		return nil, status.Error(codes.PermissionDenied, "only an administrator saves a rule for other callers; approve it once")
 	}
 	p, ok := policyOf(in.deps.Config.Current(), call)
 	if t, err := in.gate.find(ctx, call); err == nil && ok && p.asks(t) == askAlways {
@@ -38,6 +44,9 @@ func (in *inbox) ruleFor(ctx context.Context, call *registryv1.Record, req *regi
 	rule := &registryv1.Rule{
 		Id: strings.ToLower(rand.Text()[:ruleIDLength]), Agent: call.GetOrigin().GetAgent(), Audience: audience(call.GetCaller()),
 		Ref: proto.CloneOf(call.GetRef()), Name: call.GetName(), Created: timestamppb.Now(), CreatedBy: req.GetCaller().GetPrincipal(),
+	}
+	if caller.IsMember(req.GetCaller()) {
+		rule.Audience = req.GetCaller().GetPrincipal()
 	}
 	if err := narrow(rule, call, remember); err != nil {
 		return nil, err
@@ -101,16 +110,22 @@ func (in *inbox) auditRule(ctx context.Context, action string, rule *registryv1.
 	return in.deps.Audit.Write(ctx, record)
 }
 
-func (in *inbox) ListRules(ctx context.Context, _ *registryv1.ListRulesRequest) (*registryv1.ListRulesResponse, error) {
+func (in *inbox) ListRules(ctx context.Context, req *registryv1.ListRulesRequest) (*registryv1.ListRulesResponse, error) {
 	resp := &registryv1.ListRulesResponse{}
 	for row, err := range in.gate.rules.table.All(ctx, ">") {
 		if err != nil {
 			return nil, err
 		}
-		resp.Rules = append(resp.Rules, row.Value)
+		if !hasLapsed(row.Value) && holds(req.GetCaller(), row.Value) {
+			resp.Rules = append(resp.Rules, row.Value)
+		}
 	}
-	resp.Rules = slices.DeleteFunc(resp.Rules, hasLapsed)
 	return resp, nil
+}
+
+// holds reports whether who may see and forget a rule.
+func holds(who *callerv1.Caller, rule *registryv1.Rule) bool {
+	return caller.IsAdmin(who) || rule.GetAudience() == who.GetPrincipal()
 }
 
 func (in *inbox) ForgetRule(ctx context.Context, req *registryv1.ForgetRuleRequest) (*registryv1.ForgetRuleResponse, error) {
@@ -122,7 +137,7 @@ func (in *inbox) forget(ctx context.Context, id string, who *callerv1.Caller) er
 		if err != nil {
 			return err
 		}
-		if row.Value.GetId() != id {
+		if row.Value.GetId() != id || !holds(who, row.Value) {
 			continue
 		}
 		if err = in.auditRule(ctx, "rule.forgotten", row.Value, who); err == nil {

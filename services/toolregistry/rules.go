@@ -44,6 +44,11 @@ func audience(who *callerv1.Caller) string {
 	}
 }
 
+// covers reports whether a rule is for who's kind of caller or, if a member saved it, for who alone.
+func covers(rule *registryv1.Rule, who *callerv1.Caller) bool {
+	return rule.GetAudience() == audience(who) || caller.IsPerson(who) && rule.GetAudience() == who.GetPrincipal()
+}
+
 func hasLapsed(rule *registryv1.Rule) bool {
 	return rule.GetExpires() != nil && time.Now().After(rule.GetExpires().AsTime())
 }
@@ -73,7 +78,7 @@ func applies(rule *registryv1.Rule, call *registryv1.Record, t *tool) bool {
 	if ref.tool == "" {
 		ref.tool = t.ref.GetTool()
 	}
-	return ref == keyOf(t.ref) && !hasLapsed(rule) && rule.GetAudience() == audience(call.GetCaller()) &&
+	return ref == keyOf(t.ref) && !hasLapsed(rule) && covers(rule, call.GetCaller()) &&
 		(rule.GetThreadKey() == "" || rule.GetThreadKey() == call.GetOrigin().GetThreadKey())
 }
 

@@ -45,7 +45,7 @@ func (d document) block(node ast.Node, page termtext.Page) []string {
 	case *ast.Heading:
 		return termtext.Wrap(d.inline(n, page, termtext.Bold.With(termtext.Cyan)), page.Width)
 	case *ast.Paragraph, *ast.TextBlock:
-		if rows := tableRows(d.raw(n.Lines())); rows != nil {
+		if rows := TableRows(d.raw(n.Lines())); rows != nil {
 			return table(rows, page)
 		}
 		return termtext.Wrap(d.inline(n, page, termtext.Plain), page.Width)

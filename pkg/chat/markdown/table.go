@@ -16,8 +16,8 @@ import (
 
 const gutter = "  "
 
-// tableRows returns the cells of a paragraph that is a table, or nil.
-func tableRows(paragraph string) (rows [][]string) {
+// TableRows returns the cells of a paragraph that is a table, or nil.
+func TableRows(paragraph string) (rows [][]string) {
 	lines := strings.Split(strings.TrimSpace(paragraph), "\n")
 	if len(lines) < 2 || strings.Trim(lines[1], "|-: ") != "" || !strings.Contains(lines[1], "|") || !strings.Contains(lines[1], "-") {
 		return nil

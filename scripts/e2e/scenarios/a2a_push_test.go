@@ -121,7 +121,6 @@ func TestA2APushEndsWithItsCredential(t *testing.T) {
 	w.partner(rpc10, w.partnerToken(), "assistant").begin(pushing(hook.URL+"/revoked", call(harness.Change, `{}`)))
 	contains(t, hook.next(), "AUTH_REQUIRED")
 	w.Must("tokens", "revoke", harness.List[approval](w.Stack, "tokens", "list")[0].ID)
-	w.Must("approvals", "reject", w.awaited().ID)
 	w.audited("conversation.reply", 1)
 	w.partner(rpc10, w.partnerToken(), "assistant").send(pushing(hook.URL+"/live", "hi"))
 	contains(t, hook.next(), "/live")

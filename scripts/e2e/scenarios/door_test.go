@@ -181,12 +181,12 @@ func TestAnOutsideTurnStaysOne(t *testing.T) {
 
 	// The rule is for the first token alone, and an approval does not outlive its credential.
 	reply = w.connect(w.Must("tokens", "mint", "--label", "twin", "--all-agents")).askLater("front", talk("back", call(harness.Change, `{}`)))
-	id := w.awaited().ID
+	w.awaited()
 	for _, token := range harness.List[approval](w.Stack, "tokens", "list") {
 		w.Must("tokens", "revoke", token.ID)
 	}
 	contains(t, <-reply, "Unauthorized")
-	w.Must("approvals", "approve", id)
+	equal(t, len(w.inbox()), 0)
 	w.audited("tool.refused", 2)
 	equal(t, len(w.tool.Calls()), 2)
 }

@@ -129,8 +129,10 @@ type Record struct {
 	Answer   *v11.Answer   `protobuf:"bytes,18,opt,name=answer,proto3" json:"answer,omitempty"`
 	Result   *v11.Result   `protobuf:"bytes,19,opt,name=result,proto3" json:"result,omitempty"`
 	// It has had to wait, so its thread is woken whenever it can go on.
-	Awaited       bool       `protobuf:"varint,20,opt,name=awaited,proto3" json:"awaited,omitempty"`
-	Relay         *v11.Relay `protobuf:"bytes,21,opt,name=relay,proto3" json:"relay,omitempty"`
+	Awaited bool       `protobuf:"varint,20,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	Relay   *v11.Relay `protobuf:"bytes,21,opt,name=relay,proto3" json:"relay,omitempty"`
+	// How each of its waits for a person ended, the first one first.
+	Verdicts      []*Verdict `protobuf:"bytes,22,rep,name=verdicts,proto3" json:"verdicts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -312,6 +314,102 @@ func (x *Record) GetRelay() *v11.Relay {
 	return nil
 }
 
+func (x *Record) GetVerdicts() []*Verdict {
+	if x != nil {
+		return x.Verdicts
+	}
+	return nil
+}
+
+// Verdict is the end of one wait for a person.
+type Verdict struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	// A decision: "approve", "reject", "answer", "retry", "done" or "failed".
+	// With nobody deciding: "expired", "revoked" or "withdrawn".
+	Outcome string `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// Who decided, and their name for display.
+	Principal string `protobuf:"bytes,3,opt,name=principal,proto3" json:"principal,omitempty"`
+	Label     string `protobuf:"bytes,4,opt,name=label,proto3" json:"label,omitempty"`
+	Reason    string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// A rule was saved with it.
+	Remembered    bool `protobuf:"varint,6,opt,name=remembered,proto3" json:"remembered,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verdict) Reset() {
+	*x = Verdict{}
+	mi := &file_parley_registry_v1_record_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verdict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verdict) ProtoMessage() {}
+
+func (x *Verdict) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_record_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
+func (*Verdict) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Verdict) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Verdict) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+func (x *Verdict) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *Verdict) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Verdict) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Verdict) GetRemembered() bool {
+	if x != nil {
+		return x.Remembered
+	}
+	return false
+}
+
 // Claim names the record that a re-published call joins. It is stored under a
 // digest of the principal, the tool and the arguments, until the result is delivered.
 type Claim struct {
@@ -323,7 +421,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_parley_registry_v1_record_proto_msgTypes[1]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -335,7 +433,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_record_proto_msgTypes[1]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -348,7 +446,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{1}
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Claim) GetId() string {
@@ -375,7 +473,7 @@ type Ticket struct {
 
 func (x *Ticket) Reset() {
 	*x = Ticket{}
-	mi := &file_parley_registry_v1_record_proto_msgTypes[2]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -387,7 +485,7 @@ func (x *Ticket) String() string {
 func (*Ticket) ProtoMessage() {}
 
 func (x *Ticket) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_record_proto_msgTypes[2]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -400,7 +498,7 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
 func (*Ticket) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{2}
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Ticket) GetCall() string {
@@ -438,7 +536,7 @@ type Rule struct {
 	// Empty for a re-published tool.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// The kind of caller that it was saved for: "person", "peer", "schedule", or
-	// an outside caller's principal.
+	// the principal of an outside caller or a member.
 	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
 	// With no tool, it covers the server's every tool.
 	Ref *v11.Ref `protobuf:"bytes,4,opt,name=ref,proto3" json:"ref,omitempty"`
@@ -461,7 +559,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_parley_registry_v1_record_proto_msgTypes[3]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +571,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_record_proto_msgTypes[3]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +584,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{3}
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Rule) GetId() string {
@@ -590,7 +688,7 @@ type Pins struct {
 
 func (x *Pins) Reset() {
 	*x = Pins{}
-	mi := &file_parley_registry_v1_record_proto_msgTypes[4]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -602,7 +700,7 @@ func (x *Pins) String() string {
 func (*Pins) ProtoMessage() {}
 
 func (x *Pins) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_record_proto_msgTypes[4]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -615,7 +713,7 @@ func (x *Pins) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pins.ProtoReflect.Descriptor instead.
 func (*Pins) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{4}
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Pins) GetTools() map[string]*Pin {
@@ -637,7 +735,7 @@ type Pin struct {
 
 func (x *Pin) Reset() {
 	*x = Pin{}
-	mi := &file_parley_registry_v1_record_proto_msgTypes[5]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +747,7 @@ func (x *Pin) String() string {
 func (*Pin) ProtoMessage() {}
 
 func (x *Pin) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_record_proto_msgTypes[5]
+	mi := &file_parley_registry_v1_record_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +760,7 @@ func (x *Pin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pin.ProtoReflect.Descriptor instead.
 func (*Pin) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{5}
+	return file_parley_registry_v1_record_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Pin) GetDefinition() []byte {
@@ -683,7 +781,7 @@ var File_parley_registry_v1_record_proto protoreflect.FileDescriptor
 
 const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1fparley/registry/v1/record.proto\x12\x12parley.registry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\xa6\x06\n" +
+	"\x1fparley/registry/v1/record.proto\x12\x12parley.registry.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\xdf\x06\n" +
 	"\x06Record\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x19.parley.registry.v1.StateR\x05state\x120\n" +
@@ -711,7 +809,17 @@ const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\x06answer\x18\x12 \x01(\v2\x16.parley.tool.v1.AnswerR\x06answer\x12.\n" +
 	"\x06result\x18\x13 \x01(\v2\x16.parley.tool.v1.ResultR\x06result\x12\x18\n" +
 	"\aawaited\x18\x14 \x01(\bR\aawaited\x12+\n" +
-	"\x05relay\x18\x15 \x01(\v2\x15.parley.tool.v1.RelayR\x05relay\"\x17\n" +
+	"\x05relay\x18\x15 \x01(\v2\x15.parley.tool.v1.RelayR\x05relay\x127\n" +
+	"\bverdicts\x18\x16 \x03(\v2\x1b.parley.registry.v1.VerdictR\bverdicts\"\xbf\x01\n" +
+	"\aVerdict\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\aoutcome\x18\x02 \x01(\tR\aoutcome\x12\x1c\n" +
+	"\tprincipal\x18\x03 \x01(\tR\tprincipal\x12\x14\n" +
+	"\x05label\x18\x04 \x01(\tR\x05label\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x1e\n" +
+	"\n" +
+	"remembered\x18\x06 \x01(\bR\n" +
+	"remembered\"\x17\n" +
 	"\x05Claim\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"s\n" +
 	"\x06Ticket\x12\x12\n" +
@@ -779,50 +887,53 @@ func file_parley_registry_v1_record_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_registry_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_registry_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_parley_registry_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_parley_registry_v1_record_proto_goTypes = []any{
 	(State)(0),                    // 0: parley.registry.v1.State
 	(*Record)(nil),                // 1: parley.registry.v1.Record
-	(*Claim)(nil),                 // 2: parley.registry.v1.Claim
-	(*Ticket)(nil),                // 3: parley.registry.v1.Ticket
-	(*Rule)(nil),                  // 4: parley.registry.v1.Rule
-	(*Pins)(nil),                  // 5: parley.registry.v1.Pins
-	(*Pin)(nil),                   // 6: parley.registry.v1.Pin
-	nil,                           // 7: parley.registry.v1.Rule.ArgumentsEntry
-	nil,                           // 8: parley.registry.v1.Pins.ToolsEntry
-	(*v1.Caller)(nil),             // 9: parley.caller.v1.Caller
-	(*v11.Origin)(nil),            // 10: parley.tool.v1.Origin
-	(*v11.Ref)(nil),               // 11: parley.tool.v1.Ref
-	(v11.Effect)(0),               // 12: parley.tool.v1.Effect
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*v11.Question)(nil),          // 14: parley.tool.v1.Question
-	(*v11.Answer)(nil),            // 15: parley.tool.v1.Answer
-	(*v11.Result)(nil),            // 16: parley.tool.v1.Result
-	(*v11.Relay)(nil),             // 17: parley.tool.v1.Relay
+	(*Verdict)(nil),               // 2: parley.registry.v1.Verdict
+	(*Claim)(nil),                 // 3: parley.registry.v1.Claim
+	(*Ticket)(nil),                // 4: parley.registry.v1.Ticket
+	(*Rule)(nil),                  // 5: parley.registry.v1.Rule
+	(*Pins)(nil),                  // 6: parley.registry.v1.Pins
+	(*Pin)(nil),                   // 7: parley.registry.v1.Pin
+	nil,                           // 8: parley.registry.v1.Rule.ArgumentsEntry
+	nil,                           // 9: parley.registry.v1.Pins.ToolsEntry
+	(*v1.Caller)(nil),             // 10: parley.caller.v1.Caller
+	(*v11.Origin)(nil),            // 11: parley.tool.v1.Origin
+	(*v11.Ref)(nil),               // 12: parley.tool.v1.Ref
+	(v11.Effect)(0),               // 13: parley.tool.v1.Effect
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*v11.Question)(nil),          // 15: parley.tool.v1.Question
+	(*v11.Answer)(nil),            // 16: parley.tool.v1.Answer
+	(*v11.Result)(nil),            // 17: parley.tool.v1.Result
+	(*v11.Relay)(nil),             // 18: parley.tool.v1.Relay
 }
 var file_parley_registry_v1_record_proto_depIdxs = []int32{
 	0,  // 0: parley.registry.v1.Record.state:type_name -> parley.registry.v1.State
-	9,  // 1: parley.registry.v1.Record.caller:type_name -> parley.caller.v1.Caller
-	10, // 2: parley.registry.v1.Record.origin:type_name -> parley.tool.v1.Origin
-	11, // 3: parley.registry.v1.Record.ref:type_name -> parley.tool.v1.Ref
-	12, // 4: parley.registry.v1.Record.effect:type_name -> parley.tool.v1.Effect
-	13, // 5: parley.registry.v1.Record.created:type_name -> google.protobuf.Timestamp
-	13, // 6: parley.registry.v1.Record.expires:type_name -> google.protobuf.Timestamp
-	14, // 7: parley.registry.v1.Record.question:type_name -> parley.tool.v1.Question
-	15, // 8: parley.registry.v1.Record.answer:type_name -> parley.tool.v1.Answer
-	16, // 9: parley.registry.v1.Record.result:type_name -> parley.tool.v1.Result
-	17, // 10: parley.registry.v1.Record.relay:type_name -> parley.tool.v1.Relay
-	11, // 11: parley.registry.v1.Rule.ref:type_name -> parley.tool.v1.Ref
-	7,  // 12: parley.registry.v1.Rule.arguments:type_name -> parley.registry.v1.Rule.ArgumentsEntry
-	13, // 13: parley.registry.v1.Rule.created:type_name -> google.protobuf.Timestamp
-	13, // 14: parley.registry.v1.Rule.expires:type_name -> google.protobuf.Timestamp
-	8,  // 15: parley.registry.v1.Pins.tools:type_name -> parley.registry.v1.Pins.ToolsEntry
-	6,  // 16: parley.registry.v1.Pins.ToolsEntry.value:type_name -> parley.registry.v1.Pin
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	10, // 1: parley.registry.v1.Record.caller:type_name -> parley.caller.v1.Caller
+	11, // 2: parley.registry.v1.Record.origin:type_name -> parley.tool.v1.Origin
+	12, // 3: parley.registry.v1.Record.ref:type_name -> parley.tool.v1.Ref
+	13, // 4: parley.registry.v1.Record.effect:type_name -> parley.tool.v1.Effect
+	14, // 5: parley.registry.v1.Record.created:type_name -> google.protobuf.Timestamp
+	14, // 6: parley.registry.v1.Record.expires:type_name -> google.protobuf.Timestamp
+	15, // 7: parley.registry.v1.Record.question:type_name -> parley.tool.v1.Question
+	16, // 8: parley.registry.v1.Record.answer:type_name -> parley.tool.v1.Answer
+	17, // 9: parley.registry.v1.Record.result:type_name -> parley.tool.v1.Result
+	18, // 10: parley.registry.v1.Record.relay:type_name -> parley.tool.v1.Relay
+	2,  // 11: parley.registry.v1.Record.verdicts:type_name -> parley.registry.v1.Verdict
+	14, // 12: parley.registry.v1.Verdict.time:type_name -> google.protobuf.Timestamp
+	12, // 13: parley.registry.v1.Rule.ref:type_name -> parley.tool.v1.Ref
+	8,  // 14: parley.registry.v1.Rule.arguments:type_name -> parley.registry.v1.Rule.ArgumentsEntry
+	14, // 15: parley.registry.v1.Rule.created:type_name -> google.protobuf.Timestamp
+	14, // 16: parley.registry.v1.Rule.expires:type_name -> google.protobuf.Timestamp
+	9,  // 17: parley.registry.v1.Pins.tools:type_name -> parley.registry.v1.Pins.ToolsEntry
+	7,  // 18: parley.registry.v1.Pins.ToolsEntry.value:type_name -> parley.registry.v1.Pin
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_parley_registry_v1_record_proto_init() }
@@ -836,7 +947,7 @@ func file_parley_registry_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_registry_v1_record_proto_rawDesc), len(file_parley_registry_v1_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1231,6 +1231,438 @@ func (x *ListApprovalsResponse) GetRecord() *Record {
 	return nil
 }
 
+type WatchApprovalsRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// The most records to send, up to 100. With 0, only the total is.
+	Limit uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Only what holds up this thread: its own calls, and those of peers that work for it.
+	ThreadKey     string `protobuf:"bytes,3,opt,name=thread_key,json=threadKey,proto3" json:"thread_key,omitempty"`
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchApprovalsRequest) Reset() {
+	*x = WatchApprovalsRequest{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchApprovalsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchApprovalsRequest) ProtoMessage() {}
+
+func (x *WatchApprovalsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchApprovalsRequest.ProtoReflect.Descriptor instead.
+func (*WatchApprovalsRequest) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *WatchApprovalsRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *WatchApprovalsRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *WatchApprovalsRequest) GetThreadKey() string {
+	if x != nil {
+		return x.ThreadKey
+	}
+	return ""
+}
+
+func (x *WatchApprovalsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type WatchApprovalsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The oldest first.
+	Records []*Record `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
+	// How many wait, on all pages.
+	Total uint32 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchApprovalsResponse) Reset() {
+	*x = WatchApprovalsResponse{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchApprovalsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchApprovalsResponse) ProtoMessage() {}
+
+func (x *WatchApprovalsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchApprovalsResponse.ProtoReflect.Descriptor instead.
+func (*WatchApprovalsResponse) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *WatchApprovalsResponse) GetRecords() []*Record {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *WatchApprovalsResponse) GetTotal() uint32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *WatchApprovalsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type CountApprovalsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountApprovalsRequest) Reset() {
+	*x = CountApprovalsRequest{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountApprovalsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountApprovalsRequest) ProtoMessage() {}
+
+func (x *CountApprovalsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountApprovalsRequest.ProtoReflect.Descriptor instead.
+func (*CountApprovalsRequest) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *CountApprovalsRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+type CountApprovalsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Total         uint32                 `protobuf:"varint,1,opt,name=total,proto3" json:"total,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountApprovalsResponse) Reset() {
+	*x = CountApprovalsResponse{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountApprovalsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountApprovalsResponse) ProtoMessage() {}
+
+func (x *CountApprovalsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountApprovalsResponse.ProtoReflect.Descriptor instead.
+func (*CountApprovalsResponse) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *CountApprovalsResponse) GetTotal() uint32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+type GetApprovalRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Id            string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetApprovalRequest) Reset() {
+	*x = GetApprovalRequest{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetApprovalRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetApprovalRequest) ProtoMessage() {}
+
+func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetApprovalRequest.ProtoReflect.Descriptor instead.
+func (*GetApprovalRequest) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *GetApprovalRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *GetApprovalRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type GetApprovalResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Record        *Record                `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetApprovalResponse) Reset() {
+	*x = GetApprovalResponse{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetApprovalResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetApprovalResponse) ProtoMessage() {}
+
+func (x *GetApprovalResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetApprovalResponse.ProtoReflect.Descriptor instead.
+func (*GetApprovalResponse) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *GetApprovalResponse) GetRecord() *Record {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+type ListVerdictsRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// At most 100, which 0 means too.
+	Limit         uint32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListVerdictsRequest) Reset() {
+	*x = ListVerdictsRequest{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListVerdictsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListVerdictsRequest) ProtoMessage() {}
+
+func (x *ListVerdictsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListVerdictsRequest.ProtoReflect.Descriptor instead.
+func (*ListVerdictsRequest) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ListVerdictsRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ListVerdictsRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *ListVerdictsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListVerdictsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each without its result, and with the one verdict that it is listed for.
+	Records []*Record `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListVerdictsResponse) Reset() {
+	*x = ListVerdictsResponse{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListVerdictsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListVerdictsResponse) ProtoMessage() {}
+
+func (x *ListVerdictsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListVerdictsResponse.ProtoReflect.Descriptor instead.
+func (*ListVerdictsResponse) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ListVerdictsResponse) GetRecords() []*Record {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *ListVerdictsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type DecideRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Caller   *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -1241,14 +1673,17 @@ type DecideRequest struct {
 	// Saves a rule with an approval.
 	Remember *Remember `protobuf:"bytes,5,opt,name=remember,proto3" json:"remember,omitempty"`
 	// A JSON object that answers a question.
-	Answer        []byte `protobuf:"bytes,6,opt,name=answer,proto3" json:"answer,omitempty"`
+	Answer []byte `protobuf:"bytes,6,opt,name=answer,proto3" json:"answer,omitempty"`
+	// The record's attempts as the person saw them. If set, a decision meant for
+	// one question or attempt is not taken for the next.
+	Attempts      *uint32 `protobuf:"varint,7,opt,name=attempts,proto3,oneof" json:"attempts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DecideRequest) Reset() {
 	*x = DecideRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1695,7 @@ func (x *DecideRequest) String() string {
 func (*DecideRequest) ProtoMessage() {}
 
 func (x *DecideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1708,7 @@ func (x *DecideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideRequest.ProtoReflect.Descriptor instead.
 func (*DecideRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{19}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *DecideRequest) GetCaller() *v1.Caller {
@@ -1318,6 +1753,13 @@ func (x *DecideRequest) GetAnswer() []byte {
 	return nil
 }
 
+func (x *DecideRequest) GetAttempts() uint32 {
+	if x != nil && x.Attempts != nil {
+		return *x.Attempts
+	}
+	return 0
+}
+
 // Remember says how far a saved rule reaches beyond the call in hand.
 type Remember struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1335,7 +1777,7 @@ type Remember struct {
 
 func (x *Remember) Reset() {
 	*x = Remember{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1347,7 +1789,7 @@ func (x *Remember) String() string {
 func (*Remember) ProtoMessage() {}
 
 func (x *Remember) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1360,7 +1802,7 @@ func (x *Remember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remember.ProtoReflect.Descriptor instead.
 func (*Remember) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{20}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Remember) GetThisThread() bool {
@@ -1414,7 +1856,7 @@ type DecideResponse struct {
 
 func (x *DecideResponse) Reset() {
 	*x = DecideResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1868,7 @@ func (x *DecideResponse) String() string {
 func (*DecideResponse) ProtoMessage() {}
 
 func (x *DecideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1881,7 @@ func (x *DecideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideResponse.ProtoReflect.Descriptor instead.
 func (*DecideResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{21}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DecideResponse) GetRule() *Rule {
@@ -1458,7 +1900,7 @@ type ListRulesRequest struct {
 
 func (x *ListRulesRequest) Reset() {
 	*x = ListRulesRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1912,7 @@ func (x *ListRulesRequest) String() string {
 func (*ListRulesRequest) ProtoMessage() {}
 
 func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1925,7 @@ func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRulesRequest.ProtoReflect.Descriptor instead.
 func (*ListRulesRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{22}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListRulesRequest) GetCaller() *v1.Caller {
@@ -1502,7 +1944,7 @@ type ListRulesResponse struct {
 
 func (x *ListRulesResponse) Reset() {
 	*x = ListRulesResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1514,7 +1956,7 @@ func (x *ListRulesResponse) String() string {
 func (*ListRulesResponse) ProtoMessage() {}
 
 func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1527,7 +1969,7 @@ func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRulesResponse.ProtoReflect.Descriptor instead.
 func (*ListRulesResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{23}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListRulesResponse) GetRules() []*Rule {
@@ -1547,7 +1989,7 @@ type ForgetRuleRequest struct {
 
 func (x *ForgetRuleRequest) Reset() {
 	*x = ForgetRuleRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +2001,7 @@ func (x *ForgetRuleRequest) String() string {
 func (*ForgetRuleRequest) ProtoMessage() {}
 
 func (x *ForgetRuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +2014,7 @@ func (x *ForgetRuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRuleRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRuleRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{24}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ForgetRuleRequest) GetCaller() *v1.Caller {
@@ -1597,7 +2039,7 @@ type ForgetRuleResponse struct {
 
 func (x *ForgetRuleResponse) Reset() {
 	*x = ForgetRuleResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1609,7 +2051,7 @@ func (x *ForgetRuleResponse) String() string {
 func (*ForgetRuleResponse) ProtoMessage() {}
 
 func (x *ForgetRuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1622,7 +2064,7 @@ func (x *ForgetRuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRuleResponse.ProtoReflect.Descriptor instead.
 func (*ForgetRuleResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{25}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{33}
 }
 
 // ApprovalEvent is the event that a call waits for a person, or no longer does.
@@ -1638,7 +2080,7 @@ type ApprovalEvent struct {
 
 func (x *ApprovalEvent) Reset() {
 	*x = ApprovalEvent{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1650,7 +2092,7 @@ func (x *ApprovalEvent) String() string {
 func (*ApprovalEvent) ProtoMessage() {}
 
 func (x *ApprovalEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1663,7 +2105,7 @@ func (x *ApprovalEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalEvent.ProtoReflect.Descriptor instead.
 func (*ApprovalEvent) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{26}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ApprovalEvent) GetId() string {
@@ -1770,14 +2212,44 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\x14ListApprovalsRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"K\n" +
 	"\x15ListApprovalsResponse\x122\n" +
-	"\x06record\x18\x01 \x01(\v2\x1a.parley.registry.v1.RecordR\x06record\"\xf5\x01\n" +
+	"\x06record\x18\x01 \x01(\v2\x1a.parley.registry.v1.RecordR\x06record\"\x9d\x01\n" +
+	"\x15WatchApprovalsRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x1d\n" +
+	"\n" +
+	"thread_key\x18\x03 \x01(\tR\tthreadKey\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"\x8c\x01\n" +
+	"\x16WatchApprovalsResponse\x124\n" +
+	"\arecords\x18\x01 \x03(\v2\x1a.parley.registry.v1.RecordR\arecords\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\rR\x05total\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"I\n" +
+	"\x15CountApprovalsRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\".\n" +
+	"\x16CountApprovalsResponse\x12\x14\n" +
+	"\x05total\x18\x01 \x01(\rR\x05total\"V\n" +
+	"\x12GetApprovalRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"I\n" +
+	"\x13GetApprovalResponse\x122\n" +
+	"\x06record\x18\x01 \x01(\v2\x1a.parley.registry.v1.RecordR\x06record\"|\n" +
+	"\x13ListVerdictsRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\rR\x05limit\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"t\n" +
+	"\x14ListVerdictsResponse\x124\n" +
+	"\arecords\x18\x01 \x03(\v2\x1a.parley.registry.v1.RecordR\arecords\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa3\x02\n" +
 	"\rDecideRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x128\n" +
 	"\bdecision\x18\x03 \x01(\x0e2\x1c.parley.registry.v1.DecisionR\bdecision\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x128\n" +
 	"\bremember\x18\x05 \x01(\v2\x1c.parley.registry.v1.RememberR\bremember\x12\x16\n" +
-	"\x06answer\x18\x06 \x01(\fR\x06answer\"\xdd\x01\n" +
+	"\x06answer\x18\x06 \x01(\fR\x06answer\x12\x1f\n" +
+	"\battempts\x18\a \x01(\rH\x00R\battempts\x88\x01\x01B\v\n" +
+	"\t_attempts\"\xdd\x01\n" +
 	"\bRemember\x12\x1f\n" +
 	"\vthis_thread\x18\x01 \x01(\bR\n" +
 	"thisThread\x12!\n" +
@@ -1818,9 +2290,13 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\n" +
 	"AcceptTool\x12%.parley.registry.v1.AcceptToolRequest\x1a&.parley.registry.v1.AcceptToolResponse\x12j\n" +
 	"\x0fListRepublished\x12*.parley.registry.v1.ListRepublishedRequest\x1a+.parley.registry.v1.ListRepublishedResponse\x12R\n" +
-	"\aDeliver\x12\".parley.registry.v1.DeliverRequest\x1a#.parley.registry.v1.DeliverResponse2\x81\x03\n" +
+	"\aDeliver\x12\".parley.registry.v1.DeliverRequest\x1a#.parley.registry.v1.DeliverResponse2\x98\x06\n" +
 	"\x0fApprovalService\x12f\n" +
-	"\rListApprovals\x12(.parley.registry.v1.ListApprovalsRequest\x1a).parley.registry.v1.ListApprovalsResponse0\x01\x12O\n" +
+	"\rListApprovals\x12(.parley.registry.v1.ListApprovalsRequest\x1a).parley.registry.v1.ListApprovalsResponse0\x01\x12i\n" +
+	"\x0eWatchApprovals\x12).parley.registry.v1.WatchApprovalsRequest\x1a*.parley.registry.v1.WatchApprovalsResponse0\x01\x12g\n" +
+	"\x0eCountApprovals\x12).parley.registry.v1.CountApprovalsRequest\x1a*.parley.registry.v1.CountApprovalsResponse\x12^\n" +
+	"\vGetApproval\x12&.parley.registry.v1.GetApprovalRequest\x1a'.parley.registry.v1.GetApprovalResponse\x12a\n" +
+	"\fListVerdicts\x12'.parley.registry.v1.ListVerdictsRequest\x1a(.parley.registry.v1.ListVerdictsResponse\x12O\n" +
 	"\x06Decide\x12!.parley.registry.v1.DecideRequest\x1a\".parley.registry.v1.DecideResponse\x12X\n" +
 	"\tListRules\x12$.parley.registry.v1.ListRulesRequest\x1a%.parley.registry.v1.ListRulesResponse\x12[\n" +
 	"\n" +
@@ -1840,7 +2316,7 @@ func file_parley_registry_v1_registry_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_registry_v1_registry_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_registry_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_parley_registry_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_parley_registry_v1_registry_proto_goTypes = []any{
 	(Decision)(0),                   // 0: parley.registry.v1.Decision
 	(*ListToolsRequest)(nil),        // 1: parley.registry.v1.ListToolsRequest
@@ -1862,84 +2338,107 @@ var file_parley_registry_v1_registry_proto_goTypes = []any{
 	(*AcceptToolResponse)(nil),      // 17: parley.registry.v1.AcceptToolResponse
 	(*ListApprovalsRequest)(nil),    // 18: parley.registry.v1.ListApprovalsRequest
 	(*ListApprovalsResponse)(nil),   // 19: parley.registry.v1.ListApprovalsResponse
-	(*DecideRequest)(nil),           // 20: parley.registry.v1.DecideRequest
-	(*Remember)(nil),                // 21: parley.registry.v1.Remember
-	(*DecideResponse)(nil),          // 22: parley.registry.v1.DecideResponse
-	(*ListRulesRequest)(nil),        // 23: parley.registry.v1.ListRulesRequest
-	(*ListRulesResponse)(nil),       // 24: parley.registry.v1.ListRulesResponse
-	(*ForgetRuleRequest)(nil),       // 25: parley.registry.v1.ForgetRuleRequest
-	(*ForgetRuleResponse)(nil),      // 26: parley.registry.v1.ForgetRuleResponse
-	(*ApprovalEvent)(nil),           // 27: parley.registry.v1.ApprovalEvent
-	(*v1.Caller)(nil),               // 28: parley.caller.v1.Caller
-	(*durationpb.Duration)(nil),     // 29: google.protobuf.Duration
-	(v11.Effect)(0),                 // 30: parley.tool.v1.Effect
-	(*v11.Ref)(nil),                 // 31: parley.tool.v1.Ref
-	(*v11.Origin)(nil),              // 32: parley.tool.v1.Origin
-	(*v11.Relay)(nil),               // 33: parley.tool.v1.Relay
-	(*v11.Progress)(nil),            // 34: parley.tool.v1.Progress
-	(*v11.Result)(nil),              // 35: parley.tool.v1.Result
-	(State)(0),                      // 36: parley.registry.v1.State
-	(*Record)(nil),                  // 37: parley.registry.v1.Record
-	(*Rule)(nil),                    // 38: parley.registry.v1.Rule
+	(*WatchApprovalsRequest)(nil),   // 20: parley.registry.v1.WatchApprovalsRequest
+	(*WatchApprovalsResponse)(nil),  // 21: parley.registry.v1.WatchApprovalsResponse
+	(*CountApprovalsRequest)(nil),   // 22: parley.registry.v1.CountApprovalsRequest
+	(*CountApprovalsResponse)(nil),  // 23: parley.registry.v1.CountApprovalsResponse
+	(*GetApprovalRequest)(nil),      // 24: parley.registry.v1.GetApprovalRequest
+	(*GetApprovalResponse)(nil),     // 25: parley.registry.v1.GetApprovalResponse
+	(*ListVerdictsRequest)(nil),     // 26: parley.registry.v1.ListVerdictsRequest
+	(*ListVerdictsResponse)(nil),    // 27: parley.registry.v1.ListVerdictsResponse
+	(*DecideRequest)(nil),           // 28: parley.registry.v1.DecideRequest
+	(*Remember)(nil),                // 29: parley.registry.v1.Remember
+	(*DecideResponse)(nil),          // 30: parley.registry.v1.DecideResponse
+	(*ListRulesRequest)(nil),        // 31: parley.registry.v1.ListRulesRequest
+	(*ListRulesResponse)(nil),       // 32: parley.registry.v1.ListRulesResponse
+	(*ForgetRuleRequest)(nil),       // 33: parley.registry.v1.ForgetRuleRequest
+	(*ForgetRuleResponse)(nil),      // 34: parley.registry.v1.ForgetRuleResponse
+	(*ApprovalEvent)(nil),           // 35: parley.registry.v1.ApprovalEvent
+	(*v1.Caller)(nil),               // 36: parley.caller.v1.Caller
+	(*durationpb.Duration)(nil),     // 37: google.protobuf.Duration
+	(v11.Effect)(0),                 // 38: parley.tool.v1.Effect
+	(*v11.Ref)(nil),                 // 39: parley.tool.v1.Ref
+	(*v11.Origin)(nil),              // 40: parley.tool.v1.Origin
+	(*v11.Relay)(nil),               // 41: parley.tool.v1.Relay
+	(*v11.Progress)(nil),            // 42: parley.tool.v1.Progress
+	(*v11.Result)(nil),              // 43: parley.tool.v1.Result
+	(State)(0),                      // 44: parley.registry.v1.State
+	(*Record)(nil),                  // 45: parley.registry.v1.Record
+	(*Rule)(nil),                    // 46: parley.registry.v1.Rule
 }
 var file_parley_registry_v1_registry_proto_depIdxs = []int32{
-	28, // 0: parley.registry.v1.ListToolsRequest.caller:type_name -> parley.caller.v1.Caller
-	29, // 1: parley.registry.v1.ListToolsRequest.patience:type_name -> google.protobuf.Duration
+	36, // 0: parley.registry.v1.ListToolsRequest.caller:type_name -> parley.caller.v1.Caller
+	37, // 1: parley.registry.v1.ListToolsRequest.patience:type_name -> google.protobuf.Duration
 	3,  // 2: parley.registry.v1.ListToolsResponse.tools:type_name -> parley.registry.v1.CatalogTool
-	30, // 3: parley.registry.v1.CatalogTool.effect:type_name -> parley.tool.v1.Effect
-	31, // 4: parley.registry.v1.CatalogTool.ref:type_name -> parley.tool.v1.Ref
-	28, // 5: parley.registry.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
-	32, // 6: parley.registry.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
-	33, // 7: parley.registry.v1.CallRequest.relay:type_name -> parley.tool.v1.Relay
-	28, // 8: parley.registry.v1.ListRepublishedRequest.caller:type_name -> parley.caller.v1.Caller
+	38, // 3: parley.registry.v1.CatalogTool.effect:type_name -> parley.tool.v1.Effect
+	39, // 4: parley.registry.v1.CatalogTool.ref:type_name -> parley.tool.v1.Ref
+	36, // 5: parley.registry.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
+	40, // 6: parley.registry.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
+	41, // 7: parley.registry.v1.CallRequest.relay:type_name -> parley.tool.v1.Relay
+	36, // 8: parley.registry.v1.ListRepublishedRequest.caller:type_name -> parley.caller.v1.Caller
 	7,  // 9: parley.registry.v1.ListRepublishedResponse.tools:type_name -> parley.registry.v1.RepublishedTool
-	28, // 10: parley.registry.v1.DeliverRequest.caller:type_name -> parley.caller.v1.Caller
-	34, // 11: parley.registry.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
-	35, // 12: parley.registry.v1.CallResponse.result:type_name -> parley.tool.v1.Result
+	36, // 10: parley.registry.v1.DeliverRequest.caller:type_name -> parley.caller.v1.Caller
+	42, // 11: parley.registry.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
+	43, // 12: parley.registry.v1.CallResponse.result:type_name -> parley.tool.v1.Result
 	11, // 13: parley.registry.v1.CallResponse.wait:type_name -> parley.registry.v1.Wait
-	36, // 14: parley.registry.v1.Wait.state:type_name -> parley.registry.v1.State
-	35, // 15: parley.registry.v1.CancelCallResponse.result:type_name -> parley.tool.v1.Result
-	35, // 16: parley.registry.v1.CompleteCallRequest.result:type_name -> parley.tool.v1.Result
-	28, // 17: parley.registry.v1.AcceptToolRequest.caller:type_name -> parley.caller.v1.Caller
+	44, // 14: parley.registry.v1.Wait.state:type_name -> parley.registry.v1.State
+	43, // 15: parley.registry.v1.CancelCallResponse.result:type_name -> parley.tool.v1.Result
+	43, // 16: parley.registry.v1.CompleteCallRequest.result:type_name -> parley.tool.v1.Result
+	36, // 17: parley.registry.v1.AcceptToolRequest.caller:type_name -> parley.caller.v1.Caller
 	3,  // 18: parley.registry.v1.AcceptToolResponse.tools:type_name -> parley.registry.v1.CatalogTool
-	28, // 19: parley.registry.v1.ListApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
-	37, // 20: parley.registry.v1.ListApprovalsResponse.record:type_name -> parley.registry.v1.Record
-	28, // 21: parley.registry.v1.DecideRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 22: parley.registry.v1.DecideRequest.decision:type_name -> parley.registry.v1.Decision
-	21, // 23: parley.registry.v1.DecideRequest.remember:type_name -> parley.registry.v1.Remember
-	29, // 24: parley.registry.v1.Remember.ttl:type_name -> google.protobuf.Duration
-	38, // 25: parley.registry.v1.DecideResponse.rule:type_name -> parley.registry.v1.Rule
-	28, // 26: parley.registry.v1.ListRulesRequest.caller:type_name -> parley.caller.v1.Caller
-	38, // 27: parley.registry.v1.ListRulesResponse.rules:type_name -> parley.registry.v1.Rule
-	28, // 28: parley.registry.v1.ForgetRuleRequest.caller:type_name -> parley.caller.v1.Caller
-	36, // 29: parley.registry.v1.ApprovalEvent.state:type_name -> parley.registry.v1.State
-	1,  // 30: parley.registry.v1.RegistryService.ListTools:input_type -> parley.registry.v1.ListToolsRequest
-	4,  // 31: parley.registry.v1.RegistryService.Call:input_type -> parley.registry.v1.CallRequest
-	12, // 32: parley.registry.v1.RegistryService.CancelCall:input_type -> parley.registry.v1.CancelCallRequest
-	14, // 33: parley.registry.v1.RegistryService.CompleteCall:input_type -> parley.registry.v1.CompleteCallRequest
-	16, // 34: parley.registry.v1.RegistryService.AcceptTool:input_type -> parley.registry.v1.AcceptToolRequest
-	5,  // 35: parley.registry.v1.RegistryService.ListRepublished:input_type -> parley.registry.v1.ListRepublishedRequest
-	8,  // 36: parley.registry.v1.RegistryService.Deliver:input_type -> parley.registry.v1.DeliverRequest
-	18, // 37: parley.registry.v1.ApprovalService.ListApprovals:input_type -> parley.registry.v1.ListApprovalsRequest
-	20, // 38: parley.registry.v1.ApprovalService.Decide:input_type -> parley.registry.v1.DecideRequest
-	23, // 39: parley.registry.v1.ApprovalService.ListRules:input_type -> parley.registry.v1.ListRulesRequest
-	25, // 40: parley.registry.v1.ApprovalService.ForgetRule:input_type -> parley.registry.v1.ForgetRuleRequest
-	2,  // 41: parley.registry.v1.RegistryService.ListTools:output_type -> parley.registry.v1.ListToolsResponse
-	10, // 42: parley.registry.v1.RegistryService.Call:output_type -> parley.registry.v1.CallResponse
-	13, // 43: parley.registry.v1.RegistryService.CancelCall:output_type -> parley.registry.v1.CancelCallResponse
-	15, // 44: parley.registry.v1.RegistryService.CompleteCall:output_type -> parley.registry.v1.CompleteCallResponse
-	17, // 45: parley.registry.v1.RegistryService.AcceptTool:output_type -> parley.registry.v1.AcceptToolResponse
-	6,  // 46: parley.registry.v1.RegistryService.ListRepublished:output_type -> parley.registry.v1.ListRepublishedResponse
-	9,  // 47: parley.registry.v1.RegistryService.Deliver:output_type -> parley.registry.v1.DeliverResponse
-	19, // 48: parley.registry.v1.ApprovalService.ListApprovals:output_type -> parley.registry.v1.ListApprovalsResponse
-	22, // 49: parley.registry.v1.ApprovalService.Decide:output_type -> parley.registry.v1.DecideResponse
-	24, // 50: parley.registry.v1.ApprovalService.ListRules:output_type -> parley.registry.v1.ListRulesResponse
-	26, // 51: parley.registry.v1.ApprovalService.ForgetRule:output_type -> parley.registry.v1.ForgetRuleResponse
-	41, // [41:52] is the sub-list for method output_type
-	30, // [30:41] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	36, // 19: parley.registry.v1.ListApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
+	45, // 20: parley.registry.v1.ListApprovalsResponse.record:type_name -> parley.registry.v1.Record
+	36, // 21: parley.registry.v1.WatchApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
+	45, // 22: parley.registry.v1.WatchApprovalsResponse.records:type_name -> parley.registry.v1.Record
+	36, // 23: parley.registry.v1.CountApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
+	36, // 24: parley.registry.v1.GetApprovalRequest.caller:type_name -> parley.caller.v1.Caller
+	45, // 25: parley.registry.v1.GetApprovalResponse.record:type_name -> parley.registry.v1.Record
+	36, // 26: parley.registry.v1.ListVerdictsRequest.caller:type_name -> parley.caller.v1.Caller
+	45, // 27: parley.registry.v1.ListVerdictsResponse.records:type_name -> parley.registry.v1.Record
+	36, // 28: parley.registry.v1.DecideRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 29: parley.registry.v1.DecideRequest.decision:type_name -> parley.registry.v1.Decision
+	29, // 30: parley.registry.v1.DecideRequest.remember:type_name -> parley.registry.v1.Remember
+	37, // 31: parley.registry.v1.Remember.ttl:type_name -> google.protobuf.Duration
+	46, // 32: parley.registry.v1.DecideResponse.rule:type_name -> parley.registry.v1.Rule
+	36, // 33: parley.registry.v1.ListRulesRequest.caller:type_name -> parley.caller.v1.Caller
+	46, // 34: parley.registry.v1.ListRulesResponse.rules:type_name -> parley.registry.v1.Rule
+	36, // 35: parley.registry.v1.ForgetRuleRequest.caller:type_name -> parley.caller.v1.Caller
+	44, // 36: parley.registry.v1.ApprovalEvent.state:type_name -> parley.registry.v1.State
+	1,  // 37: parley.registry.v1.RegistryService.ListTools:input_type -> parley.registry.v1.ListToolsRequest
+	4,  // 38: parley.registry.v1.RegistryService.Call:input_type -> parley.registry.v1.CallRequest
+	12, // 39: parley.registry.v1.RegistryService.CancelCall:input_type -> parley.registry.v1.CancelCallRequest
+	14, // 40: parley.registry.v1.RegistryService.CompleteCall:input_type -> parley.registry.v1.CompleteCallRequest
+	16, // 41: parley.registry.v1.RegistryService.AcceptTool:input_type -> parley.registry.v1.AcceptToolRequest
+	5,  // 42: parley.registry.v1.RegistryService.ListRepublished:input_type -> parley.registry.v1.ListRepublishedRequest
+	8,  // 43: parley.registry.v1.RegistryService.Deliver:input_type -> parley.registry.v1.DeliverRequest
+	18, // 44: parley.registry.v1.ApprovalService.ListApprovals:input_type -> parley.registry.v1.ListApprovalsRequest
+	20, // 45: parley.registry.v1.ApprovalService.WatchApprovals:input_type -> parley.registry.v1.WatchApprovalsRequest
+	22, // 46: parley.registry.v1.ApprovalService.CountApprovals:input_type -> parley.registry.v1.CountApprovalsRequest
+	24, // 47: parley.registry.v1.ApprovalService.GetApproval:input_type -> parley.registry.v1.GetApprovalRequest
+	26, // 48: parley.registry.v1.ApprovalService.ListVerdicts:input_type -> parley.registry.v1.ListVerdictsRequest
+	28, // 49: parley.registry.v1.ApprovalService.Decide:input_type -> parley.registry.v1.DecideRequest
+	31, // 50: parley.registry.v1.ApprovalService.ListRules:input_type -> parley.registry.v1.ListRulesRequest
+	33, // 51: parley.registry.v1.ApprovalService.ForgetRule:input_type -> parley.registry.v1.ForgetRuleRequest
+	2,  // 52: parley.registry.v1.RegistryService.ListTools:output_type -> parley.registry.v1.ListToolsResponse
+	10, // 53: parley.registry.v1.RegistryService.Call:output_type -> parley.registry.v1.CallResponse
+	13, // 54: parley.registry.v1.RegistryService.CancelCall:output_type -> parley.registry.v1.CancelCallResponse
+	15, // 55: parley.registry.v1.RegistryService.CompleteCall:output_type -> parley.registry.v1.CompleteCallResponse
+	17, // 56: parley.registry.v1.RegistryService.AcceptTool:output_type -> parley.registry.v1.AcceptToolResponse
+	6,  // 57: parley.registry.v1.RegistryService.ListRepublished:output_type -> parley.registry.v1.ListRepublishedResponse
+	9,  // 58: parley.registry.v1.RegistryService.Deliver:output_type -> parley.registry.v1.DeliverResponse
+	19, // 59: parley.registry.v1.ApprovalService.ListApprovals:output_type -> parley.registry.v1.ListApprovalsResponse
+	21, // 60: parley.registry.v1.ApprovalService.WatchApprovals:output_type -> parley.registry.v1.WatchApprovalsResponse
+	23, // 61: parley.registry.v1.ApprovalService.CountApprovals:output_type -> parley.registry.v1.CountApprovalsResponse
+	25, // 62: parley.registry.v1.ApprovalService.GetApproval:output_type -> parley.registry.v1.GetApprovalResponse
+	27, // 63: parley.registry.v1.ApprovalService.ListVerdicts:output_type -> parley.registry.v1.ListVerdictsResponse
+	30, // 64: parley.registry.v1.ApprovalService.Decide:output_type -> parley.registry.v1.DecideResponse
+	32, // 65: parley.registry.v1.ApprovalService.ListRules:output_type -> parley.registry.v1.ListRulesResponse
+	34, // 66: parley.registry.v1.ApprovalService.ForgetRule:output_type -> parley.registry.v1.ForgetRuleResponse
+	52, // [52:67] is the sub-list for method output_type
+	37, // [37:52] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_parley_registry_v1_registry_proto_init() }
@@ -1953,13 +2452,14 @@ func file_parley_registry_v1_registry_proto_init() {
 		(*CallResponse_Result)(nil),
 		(*CallResponse_Wait)(nil),
 	}
+	file_parley_registry_v1_registry_proto_msgTypes[27].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_registry_v1_registry_proto_rawDesc), len(file_parley_registry_v1_registry_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   27,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

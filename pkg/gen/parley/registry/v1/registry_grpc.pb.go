@@ -373,20 +373,33 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 }
 
 const (
-	ApprovalService_ListApprovals_FullMethodName = "/parley.registry.v1.ApprovalService/ListApprovals"
-	ApprovalService_Decide_FullMethodName        = "/parley.registry.v1.ApprovalService/Decide"
-	ApprovalService_ListRules_FullMethodName     = "/parley.registry.v1.ApprovalService/ListRules"
-	ApprovalService_ForgetRule_FullMethodName    = "/parley.registry.v1.ApprovalService/ForgetRule"
+	ApprovalService_ListApprovals_FullMethodName  = "/parley.registry.v1.ApprovalService/ListApprovals"
+	ApprovalService_WatchApprovals_FullMethodName = "/parley.registry.v1.ApprovalService/WatchApprovals"
+	ApprovalService_CountApprovals_FullMethodName = "/parley.registry.v1.ApprovalService/CountApprovals"
+	ApprovalService_GetApproval_FullMethodName    = "/parley.registry.v1.ApprovalService/GetApproval"
+	ApprovalService_ListVerdicts_FullMethodName   = "/parley.registry.v1.ApprovalService/ListVerdicts"
+	ApprovalService_Decide_FullMethodName         = "/parley.registry.v1.ApprovalService/Decide"
+	ApprovalService_ListRules_FullMethodName      = "/parley.registry.v1.ApprovalService/ListRules"
+	ApprovalService_ForgetRule_FullMethodName     = "/parley.registry.v1.ApprovalService/ForgetRule"
 )
 
 // ApprovalServiceClient is the client API for ApprovalService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// ApprovalService is the inbox of calls that wait for a person.
+// ApprovalService is the inbox of calls that wait for a person. A member
+// sees those of their agents, but for admin tools, and their own rules.
 type ApprovalServiceClient interface {
 	// ListApprovals sends the oldest first.
 	ListApprovals(ctx context.Context, in *ListApprovalsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListApprovalsResponse], error)
+	// WatchApprovals sends the head of the inbox, and again whenever it changes.
+	WatchApprovals(ctx context.Context, in *WatchApprovalsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchApprovalsResponse], error)
+	// CountApprovals reads no record, so every page can afford it.
+	CountApprovals(ctx context.Context, in *CountApprovalsRequest, opts ...grpc.CallOption) (*CountApprovalsResponse, error)
+	// GetApproval returns a call that waits or has waited, without its result.
+	GetApproval(ctx context.Context, in *GetApprovalRequest, opts ...grpc.CallOption) (*GetApprovalResponse, error)
+	// ListVerdicts pages through the waits that have ended, the latest first.
+	ListVerdicts(ctx context.Context, in *ListVerdictsRequest, opts ...grpc.CallOption) (*ListVerdictsResponse, error)
 	Decide(ctx context.Context, in *DecideRequest, opts ...grpc.CallOption) (*DecideResponse, error)
 	ListRules(ctx context.Context, in *ListRulesRequest, opts ...grpc.CallOption) (*ListRulesResponse, error)
 	ForgetRule(ctx context.Context, in *ForgetRuleRequest, opts ...grpc.CallOption) (*ForgetRuleResponse, error)
@@ -418,6 +431,55 @@ func (c *approvalServiceClient) ListApprovals(ctx context.Context, in *ListAppro
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ApprovalService_ListApprovalsClient = grpc.ServerStreamingClient[ListApprovalsResponse]
+
+func (c *approvalServiceClient) WatchApprovals(ctx context.Context, in *WatchApprovalsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchApprovalsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ApprovalService_ServiceDesc.Streams[1], ApprovalService_WatchApprovals_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchApprovalsRequest, WatchApprovalsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApprovalService_WatchApprovalsClient = grpc.ServerStreamingClient[WatchApprovalsResponse]
+
+func (c *approvalServiceClient) CountApprovals(ctx context.Context, in *CountApprovalsRequest, opts ...grpc.CallOption) (*CountApprovalsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CountApprovalsResponse)
+	err := c.cc.Invoke(ctx, ApprovalService_CountApprovals_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *approvalServiceClient) GetApproval(ctx context.Context, in *GetApprovalRequest, opts ...grpc.CallOption) (*GetApprovalResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetApprovalResponse)
+	err := c.cc.Invoke(ctx, ApprovalService_GetApproval_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *approvalServiceClient) ListVerdicts(ctx context.Context, in *ListVerdictsRequest, opts ...grpc.CallOption) (*ListVerdictsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListVerdictsResponse)
+	err := c.cc.Invoke(ctx, ApprovalService_ListVerdicts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *approvalServiceClient) Decide(ctx context.Context, in *DecideRequest, opts ...grpc.CallOption) (*DecideResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -453,10 +515,19 @@ func (c *approvalServiceClient) ForgetRule(ctx context.Context, in *ForgetRuleRe
 // All implementations must embed UnimplementedApprovalServiceServer
 // for forward compatibility.
 //
-// ApprovalService is the inbox of calls that wait for a person.
+// ApprovalService is the inbox of calls that wait for a person. A member
+// sees those of their agents, but for admin tools, and their own rules.
 type ApprovalServiceServer interface {
 	// ListApprovals sends the oldest first.
 	ListApprovals(*ListApprovalsRequest, grpc.ServerStreamingServer[ListApprovalsResponse]) error
+	// WatchApprovals sends the head of the inbox, and again whenever it changes.
+	WatchApprovals(*WatchApprovalsRequest, grpc.ServerStreamingServer[WatchApprovalsResponse]) error
+	// CountApprovals reads no record, so every page can afford it.
+	CountApprovals(context.Context, *CountApprovalsRequest) (*CountApprovalsResponse, error)
+	// GetApproval returns a call that waits or has waited, without its result.
+	GetApproval(context.Context, *GetApprovalRequest) (*GetApprovalResponse, error)
+	// ListVerdicts pages through the waits that have ended, the latest first.
+	ListVerdicts(context.Context, *ListVerdictsRequest) (*ListVerdictsResponse, error)
 	Decide(context.Context, *DecideRequest) (*DecideResponse, error)
 	ListRules(context.Context, *ListRulesRequest) (*ListRulesResponse, error)
 	ForgetRule(context.Context, *ForgetRuleRequest) (*ForgetRuleResponse, error)
@@ -472,6 +543,18 @@ type UnimplementedApprovalServiceServer struct{}
 
 func (UnimplementedApprovalServiceServer) ListApprovals(*ListApprovalsRequest, grpc.ServerStreamingServer[ListApprovalsResponse]) error {
 	return status.Error(codes.Unimplemented, "method ListApprovals not implemented")
+}
+func (UnimplementedApprovalServiceServer) WatchApprovals(*WatchApprovalsRequest, grpc.ServerStreamingServer[WatchApprovalsResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchApprovals not implemented")
+}
+func (UnimplementedApprovalServiceServer) CountApprovals(context.Context, *CountApprovalsRequest) (*CountApprovalsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CountApprovals not implemented")
+}
+func (UnimplementedApprovalServiceServer) GetApproval(context.Context, *GetApprovalRequest) (*GetApprovalResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetApproval not implemented")
+}
+func (UnimplementedApprovalServiceServer) ListVerdicts(context.Context, *ListVerdictsRequest) (*ListVerdictsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListVerdicts not implemented")
 }
 func (UnimplementedApprovalServiceServer) Decide(context.Context, *DecideRequest) (*DecideResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Decide not implemented")
@@ -513,6 +596,71 @@ func _ApprovalService_ListApprovals_Handler(srv interface{}, stream grpc.ServerS
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ApprovalService_ListApprovalsServer = grpc.ServerStreamingServer[ListApprovalsResponse]
+
+func _ApprovalService_WatchApprovals_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchApprovalsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ApprovalServiceServer).WatchApprovals(m, &grpc.GenericServerStream[WatchApprovalsRequest, WatchApprovalsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApprovalService_WatchApprovalsServer = grpc.ServerStreamingServer[WatchApprovalsResponse]
+
+func _ApprovalService_CountApprovals_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CountApprovalsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ApprovalServiceServer).CountApprovals(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ApprovalService_CountApprovals_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ApprovalServiceServer).CountApprovals(ctx, req.(*CountApprovalsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ApprovalService_GetApproval_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetApprovalRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ApprovalServiceServer).GetApproval(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ApprovalService_GetApproval_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ApprovalServiceServer).GetApproval(ctx, req.(*GetApprovalRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ApprovalService_ListVerdicts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListVerdictsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ApprovalServiceServer).ListVerdicts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ApprovalService_ListVerdicts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ApprovalServiceServer).ListVerdicts(ctx, req.(*ListVerdictsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _ApprovalService_Decide_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DecideRequest)
@@ -576,6 +724,18 @@ var ApprovalService_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*ApprovalServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
+			MethodName: "CountApprovals",
+			Handler:    _ApprovalService_CountApprovals_Handler,
+		},
+		{
+			MethodName: "GetApproval",
+			Handler:    _ApprovalService_GetApproval_Handler,
+		},
+		{
+			MethodName: "ListVerdicts",
+			Handler:    _ApprovalService_ListVerdicts_Handler,
+		},
+		{
 			MethodName: "Decide",
 			Handler:    _ApprovalService_Decide_Handler,
 		},
@@ -592,6 +752,11 @@ var ApprovalService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "ListApprovals",
 			Handler:       _ApprovalService_ListApprovals_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchApprovals",
+			Handler:       _ApprovalService_WatchApprovals_Handler,
 			ServerStreams: true,
 		},
 	},

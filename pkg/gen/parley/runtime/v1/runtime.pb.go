@@ -353,7 +353,11 @@ type Thread struct {
 	State   string                 `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
 	Updated *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=updated,proto3" json:"updated,omitempty"`
 	// The turn that waits, if any.
-	ParkedTurn    uint64 `protobuf:"varint,8,opt,name=parked_turn,json=parkedTurn,proto3" json:"parked_turn,omitempty"`
+	ParkedTurn uint64 `protobuf:"varint,8,opt,name=parked_turn,json=parkedTurn,proto3" json:"parked_turn,omitempty"`
+	// The start of its first message, on one line.
+	Title string `protobuf:"bytes,9,opt,name=title,proto3" json:"title,omitempty"`
+	// Who sent that message, for display.
+	Caller        string `protobuf:"bytes,10,opt,name=caller,proto3" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -444,12 +448,30 @@ func (x *Thread) GetParkedTurn() uint64 {
 	return 0
 }
 
+func (x *Thread) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Thread) GetCaller() string {
+	if x != nil {
+		return x.Caller
+	}
+	return ""
+}
+
 type ListThreadsRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	Agent  string                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	// 0 means all.
-	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit     uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Principal string `protobuf:"bytes,4,opt,name=principal,proto3" json:"principal,omitempty"`
+	// A part of the name or the title, in any case.
+	Search        string `protobuf:"bytes,5,opt,name=search,proto3" json:"search,omitempty"`
+	PageToken     string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -505,10 +527,33 @@ func (x *ListThreadsRequest) GetLimit() uint32 {
 	return 0
 }
 
+func (x *ListThreadsRequest) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *ListThreadsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListThreadsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
 type ListThreadsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The most recently used first.
-	Threads       []*Thread `protobuf:"bytes,1,rep,name=threads,proto3" json:"threads,omitempty"`
+	Threads []*Thread `protobuf:"bytes,1,rep,name=threads,proto3" json:"threads,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -550,13 +595,24 @@ func (x *ListThreadsResponse) GetThreads() []*Thread {
 	return nil
 }
 
+func (x *ListThreadsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type ReadThreadRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
 	// A thread's name or key.
 	Thread string `protobuf:"bytes,2,opt,name=thread,proto3" json:"thread,omitempty"`
 	// Tells apart threads of one name.
-	Agent         string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
+	Agent string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Only this many turns, the last ones; 0 means all.
+	Last uint32 `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
+	// Only turns before this one, if set.
+	Before        uint64 `protobuf:"varint,5,opt,name=before,proto3" json:"before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -610,6 +666,20 @@ func (x *ReadThreadRequest) GetAgent() string {
 		return x.Agent
 	}
 	return ""
+}
+
+func (x *ReadThreadRequest) GetLast() uint32 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *ReadThreadRequest) GetBefore() uint64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
 }
 
 type ReadThreadResponse struct {
@@ -680,6 +750,369 @@ func (x *ReadThreadResponse) GetEvents() []*v12.Event {
 	return nil
 }
 
+type WatchThreadRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// A thread's key or, with an agent, the name of one of the caller's own.
+	Thread string `protobuf:"bytes,2,opt,name=thread,proto3" json:"thread,omitempty"`
+	Agent  string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Turns with a lower number are left out.
+	From          uint64 `protobuf:"varint,4,opt,name=from,proto3" json:"from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchThreadRequest) Reset() {
+	*x = WatchThreadRequest{}
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchThreadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchThreadRequest) ProtoMessage() {}
+
+func (x *WatchThreadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchThreadRequest.ProtoReflect.Descriptor instead.
+func (*WatchThreadRequest) Descriptor() ([]byte, []int) {
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *WatchThreadRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *WatchThreadRequest) GetThread() string {
+	if x != nil {
+		return x.Thread
+	}
+	return ""
+}
+
+func (x *WatchThreadRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *WatchThreadRequest) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+type WatchThreadResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*WatchThreadResponse_Turn
+	//	*WatchThreadResponse_Entry
+	//	*WatchThreadResponse_Live
+	//	*WatchThreadResponse_CaughtUp
+	Kind          isWatchThreadResponse_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchThreadResponse) Reset() {
+	*x = WatchThreadResponse{}
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchThreadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchThreadResponse) ProtoMessage() {}
+
+func (x *WatchThreadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchThreadResponse.ProtoReflect.Descriptor instead.
+func (*WatchThreadResponse) Descriptor() ([]byte, []int) {
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *WatchThreadResponse) GetKind() isWatchThreadResponse_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *WatchThreadResponse) GetTurn() *ReadThreadResponse {
+	if x != nil {
+		if x, ok := x.Kind.(*WatchThreadResponse_Turn); ok {
+			return x.Turn
+		}
+	}
+	return nil
+}
+
+func (x *WatchThreadResponse) GetEntry() *v12.Entry {
+	if x != nil {
+		if x, ok := x.Kind.(*WatchThreadResponse_Entry); ok {
+			return x.Entry
+		}
+	}
+	return nil
+}
+
+func (x *WatchThreadResponse) GetLive() *v12.Live {
+	if x != nil {
+		if x, ok := x.Kind.(*WatchThreadResponse_Live); ok {
+			return x.Live
+		}
+	}
+	return nil
+}
+
+func (x *WatchThreadResponse) GetCaughtUp() bool {
+	if x != nil {
+		if x, ok := x.Kind.(*WatchThreadResponse_CaughtUp); ok {
+			return x.CaughtUp
+		}
+	}
+	return false
+}
+
+type isWatchThreadResponse_Kind interface {
+	isWatchThreadResponse_Kind()
+}
+
+type WatchThreadResponse_Turn struct {
+	// A turn that was not sent before, as it stands.
+	Turn *ReadThreadResponse `protobuf:"bytes,1,opt,name=turn,proto3,oneof"`
+}
+
+type WatchThreadResponse_Entry struct {
+	// Further events of a turn that was.
+	Entry *v12.Entry `protobuf:"bytes,2,opt,name=entry,proto3,oneof"`
+}
+
+type WatchThreadResponse_Live struct {
+	Live *v12.Live `protobuf:"bytes,3,opt,name=live,proto3,oneof"`
+}
+
+type WatchThreadResponse_CaughtUp struct {
+	// Says, once, that what was stored when the watch began has been sent.
+	CaughtUp bool `protobuf:"varint,4,opt,name=caught_up,json=caughtUp,proto3,oneof"`
+}
+
+func (*WatchThreadResponse_Turn) isWatchThreadResponse_Kind() {}
+
+func (*WatchThreadResponse_Entry) isWatchThreadResponse_Kind() {}
+
+func (*WatchThreadResponse_Live) isWatchThreadResponse_Kind() {}
+
+func (*WatchThreadResponse_CaughtUp) isWatchThreadResponse_Kind() {}
+
+type ListUsageRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// How many UTC days, today included; 0 means 30.
+	Days uint32 `protobuf:"varint,2,opt,name=days,proto3" json:"days,omitempty"`
+	// Empty means every agent.
+	Agent         string `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListUsageRequest) Reset() {
+	*x = ListUsageRequest{}
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListUsageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListUsageRequest) ProtoMessage() {}
+
+func (x *ListUsageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListUsageRequest.ProtoReflect.Descriptor instead.
+func (*ListUsageRequest) Descriptor() ([]byte, []int) {
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListUsageRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ListUsageRequest) GetDays() uint32 {
+	if x != nil {
+		return x.Days
+	}
+	return 0
+}
+
+func (x *ListUsageRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+type ListUsageResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By day and then agent. A day on which an agent called no model has no row.
+	Rows          []*DailyUsage `protobuf:"bytes,1,rep,name=rows,proto3" json:"rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListUsageResponse) Reset() {
+	*x = ListUsageResponse{}
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListUsageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListUsageResponse) ProtoMessage() {}
+
+func (x *ListUsageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListUsageResponse.ProtoReflect.Descriptor instead.
+func (*ListUsageResponse) Descriptor() ([]byte, []int) {
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ListUsageResponse) GetRows() []*DailyUsage {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+type DailyUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The UTC day, as 2006-01-02.
+	Day           string     `protobuf:"bytes,1,opt,name=day,proto3" json:"day,omitempty"`
+	Agent         string     `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	Usage         *v11.Usage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
+	ModelCalls    uint64     `protobuf:"varint,4,opt,name=model_calls,json=modelCalls,proto3" json:"model_calls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DailyUsage) Reset() {
+	*x = DailyUsage{}
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DailyUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DailyUsage) ProtoMessage() {}
+
+func (x *DailyUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DailyUsage.ProtoReflect.Descriptor instead.
+func (*DailyUsage) Descriptor() ([]byte, []int) {
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *DailyUsage) GetDay() string {
+	if x != nil {
+		return x.Day
+	}
+	return ""
+}
+
+func (x *DailyUsage) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *DailyUsage) GetUsage() *v11.Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *DailyUsage) GetModelCalls() uint64 {
+	if x != nil {
+		return x.ModelCalls
+	}
+	return 0
+}
+
 type CancelThreadRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -693,7 +1126,7 @@ type CancelThreadRequest struct {
 
 func (x *CancelThreadRequest) Reset() {
 	*x = CancelThreadRequest{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[8]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +1138,7 @@ func (x *CancelThreadRequest) String() string {
 func (*CancelThreadRequest) ProtoMessage() {}
 
 func (x *CancelThreadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[8]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +1151,7 @@ func (x *CancelThreadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelThreadRequest.ProtoReflect.Descriptor instead.
 func (*CancelThreadRequest) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{8}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CancelThreadRequest) GetCaller() *v1.Caller {
@@ -759,7 +1192,7 @@ type CancelThreadResponse struct {
 
 func (x *CancelThreadResponse) Reset() {
 	*x = CancelThreadResponse{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[9]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +1204,7 @@ func (x *CancelThreadResponse) String() string {
 func (*CancelThreadResponse) ProtoMessage() {}
 
 func (x *CancelThreadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[9]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +1217,7 @@ func (x *CancelThreadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelThreadResponse.ProtoReflect.Descriptor instead.
 func (*CancelThreadResponse) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{9}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CancelThreadResponse) GetTurns() uint32 {
@@ -805,7 +1238,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[10]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +1250,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[10]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +1263,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{10}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListModelsRequest) GetCaller() *v1.Caller {
@@ -863,7 +1296,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[11]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +1308,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[11]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +1321,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{11}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListModelsResponse) GetModel() string {
@@ -941,7 +1374,7 @@ type Provider struct {
 
 func (x *Provider) Reset() {
 	*x = Provider{}
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[12]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1386,7 @@ func (x *Provider) String() string {
 func (*Provider) ProtoMessage() {}
 
 func (x *Provider) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[12]
+	mi := &file_parley_runtime_v1_runtime_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1399,7 @@ func (x *Provider) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Provider.ProtoReflect.Descriptor instead.
 func (*Provider) Descriptor() ([]byte, []int) {
-	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{12}
+	return file_parley_runtime_v1_runtime_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Provider) GetName() string {
@@ -1037,7 +1470,7 @@ const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\n" +
 	"thread_key\x18\x03 \x01(\tR\tthreadKey\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"\xe5\x01\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"\x93\x02\n" +
 	"\x06Thread\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1047,22 +1480,56 @@ const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\x05state\x18\x06 \x01(\tR\x05state\x124\n" +
 	"\aupdated\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aupdated\x12\x1f\n" +
 	"\vparked_turn\x18\b \x01(\x04R\n" +
-	"parkedTurn\"r\n" +
+	"parkedTurn\x12\x14\n" +
+	"\x05title\x18\t \x01(\tR\x05title\x12\x16\n" +
+	"\x06caller\x18\n" +
+	" \x01(\tR\x06caller\"\xc7\x01\n" +
 	"\x12ListThreadsRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\rR\x05limit\"J\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\x12\x1c\n" +
+	"\tprincipal\x18\x04 \x01(\tR\tprincipal\x12\x16\n" +
+	"\x06search\x18\x05 \x01(\tR\x06search\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x06 \x01(\tR\tpageToken\"r\n" +
 	"\x13ListThreadsResponse\x123\n" +
-	"\athreads\x18\x01 \x03(\v2\x19.parley.runtime.v1.ThreadR\athreads\"s\n" +
+	"\athreads\x18\x01 \x03(\v2\x19.parley.runtime.v1.ThreadR\athreads\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9f\x01\n" +
 	"\x11ReadThreadRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06thread\x18\x02 \x01(\tR\x06thread\x12\x14\n" +
-	"\x05agent\x18\x03 \x01(\tR\x05agent\"\xc8\x01\n" +
+	"\x05agent\x18\x03 \x01(\tR\x05agent\x12\x12\n" +
+	"\x04last\x18\x04 \x01(\rR\x04last\x12\x16\n" +
+	"\x06before\x18\x05 \x01(\x04R\x06before\"\xc8\x01\n" +
 	"\x12ReadThreadResponse\x12\x12\n" +
 	"\x04turn\x18\x01 \x01(\x04R\x04turn\x128\n" +
 	"\trequested\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\trequested\x123\n" +
 	"\arequest\x18\x03 \x01(\v2\x19.parley.thread.v1.RequestR\arequest\x12/\n" +
-	"\x06events\x18\x04 \x03(\v2\x17.parley.thread.v1.EventR\x06events\"\x94\x01\n" +
+	"\x06events\x18\x04 \x03(\v2\x17.parley.thread.v1.EventR\x06events\"\x88\x01\n" +
+	"\x12WatchThreadRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x16\n" +
+	"\x06thread\x18\x02 \x01(\tR\x06thread\x12\x14\n" +
+	"\x05agent\x18\x03 \x01(\tR\x05agent\x12\x12\n" +
+	"\x04from\x18\x04 \x01(\x04R\x04from\"\xd8\x01\n" +
+	"\x13WatchThreadResponse\x12;\n" +
+	"\x04turn\x18\x01 \x01(\v2%.parley.runtime.v1.ReadThreadResponseH\x00R\x04turn\x12/\n" +
+	"\x05entry\x18\x02 \x01(\v2\x17.parley.thread.v1.EntryH\x00R\x05entry\x12,\n" +
+	"\x04live\x18\x03 \x01(\v2\x16.parley.thread.v1.LiveH\x00R\x04live\x12\x1d\n" +
+	"\tcaught_up\x18\x04 \x01(\bH\x00R\bcaughtUpB\x06\n" +
+	"\x04kind\"n\n" +
+	"\x10ListUsageRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
+	"\x04days\x18\x02 \x01(\rR\x04days\x12\x14\n" +
+	"\x05agent\x18\x03 \x01(\tR\x05agent\"F\n" +
+	"\x11ListUsageResponse\x121\n" +
+	"\x04rows\x18\x01 \x03(\v2\x1d.parley.runtime.v1.DailyUsageR\x04rows\"\x83\x01\n" +
+	"\n" +
+	"DailyUsage\x12\x10\n" +
+	"\x03day\x18\x01 \x01(\tR\x03day\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x12,\n" +
+	"\x05usage\x18\x03 \x01(\v2\x16.parley.model.v1.UsageR\x05usage\x12\x1f\n" +
+	"\vmodel_calls\x18\x04 \x01(\x04R\n" +
+	"modelCalls\"\x94\x01\n" +
 	"\x13CancelThreadRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x16\n" +
 	"\x06thread\x18\x02 \x01(\tR\x06thread\x12\x14\n" +
@@ -1086,15 +1553,17 @@ const file_parley_runtime_v1_runtime_proto_rawDesc = "" +
 	"\rdefault_model\x18\x03 \x01(\tR\fdefaultModel\x12\x19\n" +
 	"\bkey_name\x18\x04 \x01(\tR\akeyName\x12\x1d\n" +
 	"\n" +
-	"key_source\x18\x05 \x01(\tR\tkeySource2\xcf\x03\n" +
+	"key_source\x18\x05 \x01(\tR\tkeySource2\x87\x05\n" +
 	"\x0eRuntimeService\x12F\n" +
 	"\x03Ask\x12\x1d.parley.runtime.v1.AskRequest\x1a\x1e.parley.runtime.v1.AskResponse0\x01\x12\\\n" +
 	"\vListThreads\x12%.parley.runtime.v1.ListThreadsRequest\x1a&.parley.runtime.v1.ListThreadsResponse\x12[\n" +
 	"\n" +
-	"ReadThread\x12$.parley.runtime.v1.ReadThreadRequest\x1a%.parley.runtime.v1.ReadThreadResponse0\x01\x12_\n" +
+	"ReadThread\x12$.parley.runtime.v1.ReadThreadRequest\x1a%.parley.runtime.v1.ReadThreadResponse0\x01\x12^\n" +
+	"\vWatchThread\x12%.parley.runtime.v1.WatchThreadRequest\x1a&.parley.runtime.v1.WatchThreadResponse0\x01\x12_\n" +
 	"\fCancelThread\x12&.parley.runtime.v1.CancelThreadRequest\x1a'.parley.runtime.v1.CancelThreadResponse\x12Y\n" +
 	"\n" +
-	"ListModels\x12$.parley.runtime.v1.ListModelsRequest\x1a%.parley.runtime.v1.ListModelsResponseB\xd0\x01\n" +
+	"ListModels\x12$.parley.runtime.v1.ListModelsRequest\x1a%.parley.runtime.v1.ListModelsResponse\x12V\n" +
+	"\tListUsage\x12#.parley.runtime.v1.ListUsageRequest\x1a$.parley.runtime.v1.ListUsageResponseB\xd0\x01\n" +
 	"\x15com.parley.runtime.v1B\fRuntimeProtoP\x01ZCgithub.com/parley-agents/parley/pkg/gen/parley/runtime/v1;runtimev1\xa2\x02\x03PRX\xaa\x02\x11Parley.Runtime.V1\xca\x02\x11Parley\\Runtime\\V1\xe2\x02\x1dParley\\Runtime\\V1\\GPBMetadata\xea\x02\x13Parley::Runtime::V1b\x06proto3"
 
 var (
@@ -1109,7 +1578,7 @@ func file_parley_runtime_v1_runtime_proto_rawDescGZIP() []byte {
 	return file_parley_runtime_v1_runtime_proto_rawDescData
 }
 
-var file_parley_runtime_v1_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_parley_runtime_v1_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_parley_runtime_v1_runtime_proto_goTypes = []any{
 	(*AskRequest)(nil),            // 0: parley.runtime.v1.AskRequest
 	(*AskResponse)(nil),           // 1: parley.runtime.v1.AskResponse
@@ -1119,49 +1588,67 @@ var file_parley_runtime_v1_runtime_proto_goTypes = []any{
 	(*ListThreadsResponse)(nil),   // 5: parley.runtime.v1.ListThreadsResponse
 	(*ReadThreadRequest)(nil),     // 6: parley.runtime.v1.ReadThreadRequest
 	(*ReadThreadResponse)(nil),    // 7: parley.runtime.v1.ReadThreadResponse
-	(*CancelThreadRequest)(nil),   // 8: parley.runtime.v1.CancelThreadRequest
-	(*CancelThreadResponse)(nil),  // 9: parley.runtime.v1.CancelThreadResponse
-	(*ListModelsRequest)(nil),     // 10: parley.runtime.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),    // 11: parley.runtime.v1.ListModelsResponse
-	(*Provider)(nil),              // 12: parley.runtime.v1.Provider
-	(*v1.Caller)(nil),             // 13: parley.caller.v1.Caller
-	(*v11.Image)(nil),             // 14: parley.model.v1.Image
-	(*v12.Event)(nil),             // 15: parley.thread.v1.Event
-	(*v12.Live)(nil),              // 16: parley.thread.v1.Live
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*v12.Request)(nil),           // 18: parley.thread.v1.Request
+	(*WatchThreadRequest)(nil),    // 8: parley.runtime.v1.WatchThreadRequest
+	(*WatchThreadResponse)(nil),   // 9: parley.runtime.v1.WatchThreadResponse
+	(*ListUsageRequest)(nil),      // 10: parley.runtime.v1.ListUsageRequest
+	(*ListUsageResponse)(nil),     // 11: parley.runtime.v1.ListUsageResponse
+	(*DailyUsage)(nil),            // 12: parley.runtime.v1.DailyUsage
+	(*CancelThreadRequest)(nil),   // 13: parley.runtime.v1.CancelThreadRequest
+	(*CancelThreadResponse)(nil),  // 14: parley.runtime.v1.CancelThreadResponse
+	(*ListModelsRequest)(nil),     // 15: parley.runtime.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),    // 16: parley.runtime.v1.ListModelsResponse
+	(*Provider)(nil),              // 17: parley.runtime.v1.Provider
+	(*v1.Caller)(nil),             // 18: parley.caller.v1.Caller
+	(*v11.Image)(nil),             // 19: parley.model.v1.Image
+	(*v12.Event)(nil),             // 20: parley.thread.v1.Event
+	(*v12.Live)(nil),              // 21: parley.thread.v1.Live
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*v12.Request)(nil),           // 23: parley.thread.v1.Request
+	(*v12.Entry)(nil),             // 24: parley.thread.v1.Entry
+	(*v11.Usage)(nil),             // 25: parley.model.v1.Usage
 }
 var file_parley_runtime_v1_runtime_proto_depIdxs = []int32{
-	13, // 0: parley.runtime.v1.AskRequest.caller:type_name -> parley.caller.v1.Caller
-	14, // 1: parley.runtime.v1.AskRequest.images:type_name -> parley.model.v1.Image
+	18, // 0: parley.runtime.v1.AskRequest.caller:type_name -> parley.caller.v1.Caller
+	19, // 1: parley.runtime.v1.AskRequest.images:type_name -> parley.model.v1.Image
 	2,  // 2: parley.runtime.v1.AskResponse.accepted:type_name -> parley.runtime.v1.Accepted
-	15, // 3: parley.runtime.v1.AskResponse.event:type_name -> parley.thread.v1.Event
-	16, // 4: parley.runtime.v1.AskResponse.live:type_name -> parley.thread.v1.Live
-	17, // 5: parley.runtime.v1.Thread.updated:type_name -> google.protobuf.Timestamp
-	13, // 6: parley.runtime.v1.ListThreadsRequest.caller:type_name -> parley.caller.v1.Caller
+	20, // 3: parley.runtime.v1.AskResponse.event:type_name -> parley.thread.v1.Event
+	21, // 4: parley.runtime.v1.AskResponse.live:type_name -> parley.thread.v1.Live
+	22, // 5: parley.runtime.v1.Thread.updated:type_name -> google.protobuf.Timestamp
+	18, // 6: parley.runtime.v1.ListThreadsRequest.caller:type_name -> parley.caller.v1.Caller
 	3,  // 7: parley.runtime.v1.ListThreadsResponse.threads:type_name -> parley.runtime.v1.Thread
-	13, // 8: parley.runtime.v1.ReadThreadRequest.caller:type_name -> parley.caller.v1.Caller
-	17, // 9: parley.runtime.v1.ReadThreadResponse.requested:type_name -> google.protobuf.Timestamp
-	18, // 10: parley.runtime.v1.ReadThreadResponse.request:type_name -> parley.thread.v1.Request
-	15, // 11: parley.runtime.v1.ReadThreadResponse.events:type_name -> parley.thread.v1.Event
-	13, // 12: parley.runtime.v1.CancelThreadRequest.caller:type_name -> parley.caller.v1.Caller
-	13, // 13: parley.runtime.v1.ListModelsRequest.caller:type_name -> parley.caller.v1.Caller
-	12, // 14: parley.runtime.v1.ListModelsResponse.providers:type_name -> parley.runtime.v1.Provider
-	0,  // 15: parley.runtime.v1.RuntimeService.Ask:input_type -> parley.runtime.v1.AskRequest
-	4,  // 16: parley.runtime.v1.RuntimeService.ListThreads:input_type -> parley.runtime.v1.ListThreadsRequest
-	6,  // 17: parley.runtime.v1.RuntimeService.ReadThread:input_type -> parley.runtime.v1.ReadThreadRequest
-	8,  // 18: parley.runtime.v1.RuntimeService.CancelThread:input_type -> parley.runtime.v1.CancelThreadRequest
-	10, // 19: parley.runtime.v1.RuntimeService.ListModels:input_type -> parley.runtime.v1.ListModelsRequest
-	1,  // 20: parley.runtime.v1.RuntimeService.Ask:output_type -> parley.runtime.v1.AskResponse
-	5,  // 21: parley.runtime.v1.RuntimeService.ListThreads:output_type -> parley.runtime.v1.ListThreadsResponse
-	7,  // 22: parley.runtime.v1.RuntimeService.ReadThread:output_type -> parley.runtime.v1.ReadThreadResponse
-	9,  // 23: parley.runtime.v1.RuntimeService.CancelThread:output_type -> parley.runtime.v1.CancelThreadResponse
-	11, // 24: parley.runtime.v1.RuntimeService.ListModels:output_type -> parley.runtime.v1.ListModelsResponse
-	20, // [20:25] is the sub-list for method output_type
-	15, // [15:20] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	18, // 8: parley.runtime.v1.ReadThreadRequest.caller:type_name -> parley.caller.v1.Caller
+	22, // 9: parley.runtime.v1.ReadThreadResponse.requested:type_name -> google.protobuf.Timestamp
+	23, // 10: parley.runtime.v1.ReadThreadResponse.request:type_name -> parley.thread.v1.Request
+	20, // 11: parley.runtime.v1.ReadThreadResponse.events:type_name -> parley.thread.v1.Event
+	18, // 12: parley.runtime.v1.WatchThreadRequest.caller:type_name -> parley.caller.v1.Caller
+	7,  // 13: parley.runtime.v1.WatchThreadResponse.turn:type_name -> parley.runtime.v1.ReadThreadResponse
+	24, // 14: parley.runtime.v1.WatchThreadResponse.entry:type_name -> parley.thread.v1.Entry
+	21, // 15: parley.runtime.v1.WatchThreadResponse.live:type_name -> parley.thread.v1.Live
+	18, // 16: parley.runtime.v1.ListUsageRequest.caller:type_name -> parley.caller.v1.Caller
+	12, // 17: parley.runtime.v1.ListUsageResponse.rows:type_name -> parley.runtime.v1.DailyUsage
+	25, // 18: parley.runtime.v1.DailyUsage.usage:type_name -> parley.model.v1.Usage
+	18, // 19: parley.runtime.v1.CancelThreadRequest.caller:type_name -> parley.caller.v1.Caller
+	18, // 20: parley.runtime.v1.ListModelsRequest.caller:type_name -> parley.caller.v1.Caller
+	17, // 21: parley.runtime.v1.ListModelsResponse.providers:type_name -> parley.runtime.v1.Provider
+	0,  // 22: parley.runtime.v1.RuntimeService.Ask:input_type -> parley.runtime.v1.AskRequest
+	4,  // 23: parley.runtime.v1.RuntimeService.ListThreads:input_type -> parley.runtime.v1.ListThreadsRequest
+	6,  // 24: parley.runtime.v1.RuntimeService.ReadThread:input_type -> parley.runtime.v1.ReadThreadRequest
+	8,  // 25: parley.runtime.v1.RuntimeService.WatchThread:input_type -> parley.runtime.v1.WatchThreadRequest
+	13, // 26: parley.runtime.v1.RuntimeService.CancelThread:input_type -> parley.runtime.v1.CancelThreadRequest
+	15, // 27: parley.runtime.v1.RuntimeService.ListModels:input_type -> parley.runtime.v1.ListModelsRequest
+	10, // 28: parley.runtime.v1.RuntimeService.ListUsage:input_type -> parley.runtime.v1.ListUsageRequest
+	1,  // 29: parley.runtime.v1.RuntimeService.Ask:output_type -> parley.runtime.v1.AskResponse
+	5,  // 30: parley.runtime.v1.RuntimeService.ListThreads:output_type -> parley.runtime.v1.ListThreadsResponse
+	7,  // 31: parley.runtime.v1.RuntimeService.ReadThread:output_type -> parley.runtime.v1.ReadThreadResponse
+	9,  // 32: parley.runtime.v1.RuntimeService.WatchThread:output_type -> parley.runtime.v1.WatchThreadResponse
+	14, // 33: parley.runtime.v1.RuntimeService.CancelThread:output_type -> parley.runtime.v1.CancelThreadResponse
+	16, // 34: parley.runtime.v1.RuntimeService.ListModels:output_type -> parley.runtime.v1.ListModelsResponse
+	11, // 35: parley.runtime.v1.RuntimeService.ListUsage:output_type -> parley.runtime.v1.ListUsageResponse
+	29, // [29:36] is the sub-list for method output_type
+	22, // [22:29] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_parley_runtime_v1_runtime_proto_init() }
@@ -1174,13 +1661,19 @@ func file_parley_runtime_v1_runtime_proto_init() {
 		(*AskResponse_Event)(nil),
 		(*AskResponse_Live)(nil),
 	}
+	file_parley_runtime_v1_runtime_proto_msgTypes[9].OneofWrappers = []any{
+		(*WatchThreadResponse_Turn)(nil),
+		(*WatchThreadResponse_Entry)(nil),
+		(*WatchThreadResponse_Live)(nil),
+		(*WatchThreadResponse_CaughtUp)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_runtime_v1_runtime_proto_rawDesc), len(file_parley_runtime_v1_runtime_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,8 +22,10 @@ const (
 	RuntimeService_Ask_FullMethodName          = "/parley.runtime.v1.RuntimeService/Ask"
 	RuntimeService_ListThreads_FullMethodName  = "/parley.runtime.v1.RuntimeService/ListThreads"
 	RuntimeService_ReadThread_FullMethodName   = "/parley.runtime.v1.RuntimeService/ReadThread"
+	RuntimeService_WatchThread_FullMethodName  = "/parley.runtime.v1.RuntimeService/WatchThread"
 	RuntimeService_CancelThread_FullMethodName = "/parley.runtime.v1.RuntimeService/CancelThread"
 	RuntimeService_ListModels_FullMethodName   = "/parley.runtime.v1.RuntimeService/ListModels"
+	RuntimeService_ListUsage_FullMethodName    = "/parley.runtime.v1.RuntimeService/ListUsage"
 )
 
 // RuntimeServiceClient is the client API for RuntimeService service.
@@ -31,15 +33,21 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // RuntimeService runs agents' turns. Any replica answers for any thread.
+// An administrator sees every thread, and a member only their own.
 type RuntimeServiceClient interface {
 	// Ask stores a message and follows its turn to the end. Leaving ends the
 	// following and not the turn; the same request with "again" follows it anew.
 	Ask(ctx context.Context, in *AskRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AskResponse], error)
 	ListThreads(ctx context.Context, in *ListThreadsRequest, opts ...grpc.CallOption) (*ListThreadsResponse, error)
-	// ReadThread sends the whole transcript, a turn at a time.
+	// ReadThread sends the transcript, a turn at a time.
 	ReadThread(ctx context.Context, in *ReadThreadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadThreadResponse], error)
+	// WatchThread sends a thread's turns from one on, and then all that happens
+	// in it. A thread of the caller's own need not exist yet.
+	WatchThread(ctx context.Context, in *WatchThreadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchThreadResponse], error)
 	CancelThread(ctx context.Context, in *CancelThreadRequest, opts ...grpc.CallOption) (*CancelThreadResponse, error)
 	ListModels(ctx context.Context, in *ListModelsRequest, opts ...grpc.CallOption) (*ListModelsResponse, error)
+	// ListUsage counts the tokens that providers reported, for a member's agents or all.
+	ListUsage(ctx context.Context, in *ListUsageRequest, opts ...grpc.CallOption) (*ListUsageResponse, error)
 }
 
 type runtimeServiceClient struct {
@@ -98,6 +106,25 @@ func (c *runtimeServiceClient) ReadThread(ctx context.Context, in *ReadThreadReq
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type RuntimeService_ReadThreadClient = grpc.ServerStreamingClient[ReadThreadResponse]
 
+func (c *runtimeServiceClient) WatchThread(ctx context.Context, in *WatchThreadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchThreadResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &RuntimeService_ServiceDesc.Streams[2], RuntimeService_WatchThread_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchThreadRequest, WatchThreadResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RuntimeService_WatchThreadClient = grpc.ServerStreamingClient[WatchThreadResponse]
+
 func (c *runtimeServiceClient) CancelThread(ctx context.Context, in *CancelThreadRequest, opts ...grpc.CallOption) (*CancelThreadResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CancelThreadResponse)
@@ -118,20 +145,36 @@ func (c *runtimeServiceClient) ListModels(ctx context.Context, in *ListModelsReq
 	return out, nil
 }
 
+func (c *runtimeServiceClient) ListUsage(ctx context.Context, in *ListUsageRequest, opts ...grpc.CallOption) (*ListUsageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListUsageResponse)
+	err := c.cc.Invoke(ctx, RuntimeService_ListUsage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RuntimeServiceServer is the server API for RuntimeService service.
 // All implementations must embed UnimplementedRuntimeServiceServer
 // for forward compatibility.
 //
 // RuntimeService runs agents' turns. Any replica answers for any thread.
+// An administrator sees every thread, and a member only their own.
 type RuntimeServiceServer interface {
 	// Ask stores a message and follows its turn to the end. Leaving ends the
 	// following and not the turn; the same request with "again" follows it anew.
 	Ask(*AskRequest, grpc.ServerStreamingServer[AskResponse]) error
 	ListThreads(context.Context, *ListThreadsRequest) (*ListThreadsResponse, error)
-	// ReadThread sends the whole transcript, a turn at a time.
+	// ReadThread sends the transcript, a turn at a time.
 	ReadThread(*ReadThreadRequest, grpc.ServerStreamingServer[ReadThreadResponse]) error
+	// WatchThread sends a thread's turns from one on, and then all that happens
+	// in it. A thread of the caller's own need not exist yet.
+	WatchThread(*WatchThreadRequest, grpc.ServerStreamingServer[WatchThreadResponse]) error
 	CancelThread(context.Context, *CancelThreadRequest) (*CancelThreadResponse, error)
 	ListModels(context.Context, *ListModelsRequest) (*ListModelsResponse, error)
+	// ListUsage counts the tokens that providers reported, for a member's agents or all.
+	ListUsage(context.Context, *ListUsageRequest) (*ListUsageResponse, error)
 	mustEmbedUnimplementedRuntimeServiceServer()
 }
 
@@ -151,11 +194,17 @@ func (UnimplementedRuntimeServiceServer) ListThreads(context.Context, *ListThrea
 func (UnimplementedRuntimeServiceServer) ReadThread(*ReadThreadRequest, grpc.ServerStreamingServer[ReadThreadResponse]) error {
 	return status.Error(codes.Unimplemented, "method ReadThread not implemented")
 }
+func (UnimplementedRuntimeServiceServer) WatchThread(*WatchThreadRequest, grpc.ServerStreamingServer[WatchThreadResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchThread not implemented")
+}
 func (UnimplementedRuntimeServiceServer) CancelThread(context.Context, *CancelThreadRequest) (*CancelThreadResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CancelThread not implemented")
 }
 func (UnimplementedRuntimeServiceServer) ListModels(context.Context, *ListModelsRequest) (*ListModelsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListModels not implemented")
+}
+func (UnimplementedRuntimeServiceServer) ListUsage(context.Context, *ListUsageRequest) (*ListUsageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListUsage not implemented")
 }
 func (UnimplementedRuntimeServiceServer) mustEmbedUnimplementedRuntimeServiceServer() {}
 func (UnimplementedRuntimeServiceServer) testEmbeddedByValue()                        {}
@@ -218,6 +267,17 @@ func _RuntimeService_ReadThread_Handler(srv interface{}, stream grpc.ServerStrea
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type RuntimeService_ReadThreadServer = grpc.ServerStreamingServer[ReadThreadResponse]
 
+func _RuntimeService_WatchThread_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchThreadRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(RuntimeServiceServer).WatchThread(m, &grpc.GenericServerStream[WatchThreadRequest, WatchThreadResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RuntimeService_WatchThreadServer = grpc.ServerStreamingServer[WatchThreadResponse]
+
 func _RuntimeService_CancelThread_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CancelThreadRequest)
 	if err := dec(in); err != nil {
@@ -254,6 +314,24 @@ func _RuntimeService_ListModels_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RuntimeService_ListUsage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListUsageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RuntimeServiceServer).ListUsage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RuntimeService_ListUsage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RuntimeServiceServer).ListUsage(ctx, req.(*ListUsageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RuntimeService_ServiceDesc is the grpc.ServiceDesc for RuntimeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -273,6 +351,10 @@ var RuntimeService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "ListModels",
 			Handler:    _RuntimeService_ListModels_Handler,
 		},
+		{
+			MethodName: "ListUsage",
+			Handler:    _RuntimeService_ListUsage_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -283,6 +365,11 @@ var RuntimeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "ReadThread",
 			Handler:       _RuntimeService_ReadThread_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchThread",
+			Handler:       _RuntimeService_WatchThread_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -1,10 +1,13 @@
-package chat
+package approval
 
 import (
 	"net/url"
 	"strings"
 
+	"github.com/parley-agents/parley/pkg/caller"
+	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/shellcmd"
 )
 
@@ -19,9 +22,21 @@ const everyday = "go test,go build,go vet,go fmt,go doc,go list,go version,go mo
 	"make test,make build,make lint,make check,mvn test,./gradlew test,dotnet test,dotnet build,swift test,swift build,mix test," +
 	"ls,pwd,cat,head,tail,wc,grep,diff,stat,which,echo"
 
-// scopeOf is the narrowest useful rule that covers a call, and its name.
-func scopeOf(call *registryv1.Record) (*registryv1.Remember, string) {
-	args := argumentsOf(call.GetArguments())
+// Rememberable reports whether a rule could allow a call. None allows an admin tool.
+func Rememberable(call *registryv1.Record) bool {
+	return call.GetEffect() != toolv1.Effect_EFFECT_ADMIN
+}
+
+// MayRemember reports whether who may save a rule from a call. A member may
+// from a call of their own, and that rule covers nobody else.
+func MayRemember(who *callerv1.Caller, call *registryv1.Record) bool {
+	own := caller.IsPerson(call.GetCaller()) && call.GetCaller().GetPrincipal() == who.GetPrincipal()
+	return Rememberable(call) && (own || caller.IsAdmin(who))
+}
+
+// Narrowest is the narrowest useful rule that covers a call, and its name.
+func Narrowest(call *registryv1.Record) (*registryv1.Remember, string) {
+	args := ArgumentsOf(call.GetArguments())
 	if args.Command != "" {
 		for prefix := range strings.SplitSeq(everyday, ",") {
 			if shellcmd.AllStartWith(args.Command, strings.Fields(prefix)) {

@@ -1,0 +1,47 @@
+package chat
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/parley-agents/parley/pkg/approval"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	"github.com/parley-agents/parley/pkg/turn"
+)
+
+// The oldest waits of a thread are heard of; the others follow as those are decided.
+const watchedWaits = 100
+
+// waits is the calls that hold up a thread, the oldest first.
+type waits []*registryv1.Record
+
+func (w waits) has(call *registryv1.Record) bool {
+	return slices.ContainsFunc(w, func(now *registryv1.Record) bool { return approval.WaitID(now) == approval.WaitID(call) })
+}
+
+// watch keeps what holds up the thread in latest, through restarts, until ctx ends.
+func (a *asker) watch(ctx context.Context, latest chan waits) {
+	for ctx.Err() == nil {
+		stream, err := a.inbox.WatchApprovals(ctx, &registryv1.WatchApprovalsRequest{ThreadKey: *a.key.Load(), Limit: watchedWaits})
+		for err == nil {
+			var resp *registryv1.WatchApprovalsResponse
+			if resp, err = stream.Recv(); err == nil {
+				select {
+				case <-latest:
+				default:
+				}
+				latest <- resp.GetRecords()
+			}
+		}
+		turn.Pause(ctx)
+	}
+}
+
+// decidedElsewhere reports false if the inbox does not answer.
+func (a *asker) decidedElsewhere(ctx context.Context, call *registryv1.Record) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	resp, err := a.inbox.GetApproval(ctx, &registryv1.GetApprovalRequest{Id: call.GetId()})
+	return err == nil && len(resp.GetRecord().GetVerdicts()) > len(call.GetVerdicts())
+}
