@@ -7,6 +7,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/pkg/webrelay"
+	"github.com/parley-agents/parley/services/dashboard/signin"
 	"github.com/parley-agents/parley/services/dashboard/web"
 )
 
@@ -19,6 +20,7 @@ type Service struct {
 // New returns the service.
 func New(deps service.Deps) *Service {
 	routes := web.New(deps)
+	signin.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
