@@ -7,6 +7,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/pkg/webrelay"
+	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/signin"
 	"github.com/parley-agents/parley/services/dashboard/web"
 )
@@ -21,6 +22,7 @@ type Service struct {
 func New(deps service.Deps) *Service {
 	routes := web.New(deps)
 	signin.Mount(routes, deps)
+	magic.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
