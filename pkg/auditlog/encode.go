@@ -47,13 +47,21 @@ func fit(v Value, mask *secret.Mask) Value {
 
 // preview masks again, as text, since v may stop being JSON before a secret.
 func preview(v []byte, mask *secret.Mask) Value {
-	sum := sha256.Sum256(v)
-	cut, _ := json.Marshal(struct { // strings and a number always encode
-		Preview string `json:"preview"`
-		Bytes   int    `json:"bytes"`
-		SHA256  string `json:"sha256"`
-	}{clip(mask.Text(string(v[:min(len(v), 2*maxValue)])), maxValue/4), len(v), hex.EncodeToString(sum[:])}, jsontext.AllowInvalidUTF8(true))
+	beginning := clip(mask.Text(string(v[:min(len(v), 2*maxValue)])), maxValue/4)
+	cut, _ := json.Marshal(excerpt{beginning, len(v), sumOf(v)}, jsontext.AllowInvalidUTF8(true)) // strings and a number always encode
 	return cut
+}
+
+// excerpt is written in place of a value.
+type excerpt struct {
+	Preview string `json:"preview"`
+	Bytes   int    `json:"bytes"`
+	SHA256  string `json:"sha256"`
+}
+
+func sumOf(v []byte) string {
+	sum := sha256.Sum256(v)
+	return hex.EncodeToString(sum[:])
 }
 
 func clip(s string, n int) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parley-agents/parley/pkg/auditlog"
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
 )
 
@@ -28,16 +29,6 @@ type trailProblem struct {
 	Cause string `json:"cause"`
 }
 
-func (p trailProblem) String() string {
-	switch {
-	case p.Last == 0:
-		return p.Cause
-	case p.First == p.Last:
-		return fmt.Sprintf("sequence %d: %s", p.First, p.Cause)
-	}
-	return fmt.Sprintf("sequences %d to %d: %s", p.First, p.Last, p.Cause)
-}
-
 func auditVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "verify", Short: "Check that no record was altered, removed or inserted", Args: exactly(0)}
 	asJSON := jsonFlag(cmd)
@@ -50,7 +41,7 @@ func auditVerifyCommand() *cobra.Command {
 		if *asJSON {
 			err = printJSON(v)
 		} else {
-			v.print()
+			printVerdict(resp)
 		}
 		if err == nil && !v.Intact {
 			err = errors.New("the audit trail is not intact; keep a copy of Parley's data folder as evidence, and see docs/audit.md")
@@ -71,14 +62,8 @@ func newVerdict(resp *auditv1.VerifyResponse) verdict {
 	return v
 }
 
-func (v verdict) print() {
-	for _, problem := range v.Problems {
-		fmt.Println(printable(problem.String()))
-	}
-	if v.Intact {
-		fmt.Printf("The audit trail is intact: %d records in %d messages, signed up to sequence %d.\n", v.Records, v.Messages, v.SignedUpTo)
-	}
-	if v.ExpiredUpTo > 0 {
-		fmt.Printf("Retention has released the messages up to sequence %d.\n", v.ExpiredUpTo)
+func printVerdict(report *auditv1.VerifyResponse) {
+	for _, line := range auditlog.Findings(report) {
+		fmt.Println(printable(line))
 	}
 }

@@ -59,7 +59,7 @@ func (x *Index) check(ctx context.Context, name string) error {
 	}
 	info := stream.CachedInfo()
 	origin := info.Created.UTC().String()
-	if at.origin != "" && at.origin != origin || at.sequence > info.State.LastSeq || at.isReplacedIn(ctx, stream) {
+	if at.origin != "" && at.origin != origin || at.sequence > info.State.LastSeq || x.isReplaced(ctx, name, at) {
 		at.origin, err = "", x.file.reset(x.file.db.Load(), true)
 		clear(x.checked)
 	}
@@ -72,12 +72,12 @@ func (x *Index) check(ctx context.Context, name string) error {
 	return err
 }
 
-// isReplacedIn reports whether the last message applied has given its sequence
+// isReplaced reports whether the last message applied has given its sequence
 // to another. One that is merely gone proves nothing.
-func (at mark) isReplacedIn(ctx context.Context, stream jetstream.Stream) bool {
+func (x *Index) isReplaced(ctx context.Context, stream string, at mark) bool {
 	if at.sequence == 0 {
 		return false
 	}
-	msg, err := stream.GetMsg(ctx, at.sequence)
-	return err == nil && !bytes.Equal(positionOf(msg), at.position)
+	msg, err := x.bus.Message(ctx, stream, at.sequence)
+	return err == nil && msg != nil && !bytes.Equal(positionOf(msg), at.position)
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/parley-agents/parley/pkg/bus"
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
 	"github.com/parley-agents/parley/services/audit/search"
 )
@@ -16,6 +18,8 @@ const (
 	maxPage    = 200
 	watchPause = 500 * time.Millisecond
 )
+
+var errNoRecord = status.Error(codes.NotFound, "the audit trail has no such record; retention may have removed it")
 
 func (s *Service) Search(ctx context.Context, req *auditv1.SearchRequest) (*auditv1.SearchResponse, error) {
 	limit := int(req.GetLimit())
@@ -51,9 +55,13 @@ func (s *Service) Watch(req *auditv1.WatchRequest, out grpc.ServerStreamingServe
 }
 
 func (s *Service) GetRecord(ctx context.Context, req *auditv1.GetRecordRequest) (*auditv1.GetRecordResponse, error) {
-	msg, err := message(ctx, s.deps.Bus, search.Sequence(req.GetId()))
-	if err != nil {
-		return nil, err
+	sequence := search.Sequence(req.GetId())
+	if sequence == 0 {
+		return nil, errNoRecord
+	}
+	msg, err := s.deps.Bus.Message(ctx, bus.AuditStream, sequence)
+	if msg == nil {
+		return nil, cmp.Or(err, errNoRecord)
 	}
 	all := search.NewFilter(nil)
 	for entry := range all.In(msg) {
@@ -61,5 +69,5 @@ func (s *Service) GetRecord(ctx context.Context, req *auditv1.GetRecordRequest) 
 			return &auditv1.GetRecordResponse{Entry: entry}, nil
 		}
 	}
-	return nil, status.Error(codes.NotFound, "the audit trail has no such record; retention may have removed it")
+	return nil, errNoRecord
 }

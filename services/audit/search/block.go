@@ -57,12 +57,12 @@ func (b *block) id(i int) uint64           { return binary.BigEndian.Uint64(b.ro
 func (b *block) conversation(i int) uint64 { return binary.BigEndian.Uint64(b.rows[i*rowSize+8:]) }
 
 // read parses record i into r. Like bbolt, it panics at damage, and the index is then rebuilt.
-func (b *block) read(p *parser, i int, r *record) {
+func (b *block) read(i int, r *record) {
 	if b.lines == nil {
 		text, _ := s2.Decode(nil, b.store.lines.Get(b.key)) // a failure leaves no lines
 		b.lines = bytes.Split(text, []byte("\n"))
 	}
-	if i >= len(b.lines) || !p.parse(r, b.id(i), b.lines[i]) {
+	if i >= len(b.lines) || !r.parse(b.id(i), b.lines[i]) {
 		panic(fmt.Sprintf("block %x is unreadable", b.key))
 	}
 }

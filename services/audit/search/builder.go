@@ -13,7 +13,6 @@ import (
 // builder gathers records, and stores them a block at a time.
 type builder struct {
 	store               store
-	parser              parser
 	summarizer          *summarizer
 	rows, lines, packed []byte
 }
@@ -29,7 +28,7 @@ func appendMessages(tx *bbolt.Tx, batch []*jetstream.RawStreamMsg) error {
 		b.reopen(key, 0)
 	}
 	for _, msg := range batch {
-		for r := range b.parser.records(msg) {
+		for r := range records(msg) {
 			if b.add(r); len(b.rows) < blockRecords*rowSize {
 				continue
 			}
@@ -60,7 +59,7 @@ func (b *builder) reopen(key []byte, first uint64) {
 	stored := b.store.block(key)
 	for i := range stored.size() {
 		if stored.id(i) >= first {
-			stored.read(&b.parser, i, &r)
+			stored.read(i, &r)
 			b.add(&r)
 		}
 	}

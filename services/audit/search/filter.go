@@ -67,7 +67,7 @@ func spelled(text string) []byte {
 // In yields the records of a message that match.
 func (f *Filter) In(msg *jetstream.RawStreamMsg) iter.Seq[*auditv1.Entry] {
 	return func(yield func(*auditv1.Entry) bool) {
-		for r := range new(parser).records(msg) {
+		for r := range records(msg) {
 			if f.admits(r) && !yield(r.entry()) {
 				return
 			}
@@ -82,7 +82,7 @@ func (f *Filter) admits(r *record) bool {
 		}
 	}
 	at := r.time.UnixMicro()
-	return f.overlaps(at, at) && !slices.ContainsFunc(f.words, r.lacks)
+	return f.overlaps(at, at) && !slices.ContainsFunc(f.words, r.lacks) && jsontext.Value(r.line).IsValid(jsontext.AllowDuplicateNames(true))
 }
 
 func (f *Filter) overlaps(oldest, newest int64) bool { return newest >= f.since && oldest < f.until }

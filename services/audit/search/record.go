@@ -8,7 +8,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/parley-agents/parley/pkg/auditlog"
@@ -36,24 +35,29 @@ const (
 	caller
 	via
 	detail
-	arguments
-	result
+	// payload is the arguments and the result.
+	payload
 	// The time is not a term.
 	when
 	fields
 )
 
 func (f field) isExact() bool  { return f <= side }
-func (f field) hasWords() bool { return f <= outcome || service <= f && f <= result }
+func (f field) hasWords() bool { return f <= outcome || service <= f && f <= payload }
 
-// members has the fields that a line holds, in the writer's order.
-var members = [...]struct {
-	name  string
-	field field
-}{
-	{"time", when}, {"service", service}, {"action", action}, {"caller", caller}, {"principal", principal}, {"via", via},
-	{"agent", agent}, {"thread", thread}, {"target", target}, {"call", call}, {"outcome", outcome}, {"detail", detail},
-	{"arguments", arguments}, {"result", result},
+// names has the writer's name of each field that comes before the payload.
+var names = [fields]string{
+	when: "time", service: "service", action: "action", caller: "caller", principal: "principal", via: "via",
+	agent: "agent", thread: "thread", target: "target", call: "call", outcome: "outcome", detail: "detail",
+}
+
+func fieldNamed(name []byte) field {
+	for f, known := range &names {
+		if known == string(name) {
+			return field(f)
+		}
+	}
+	return payload
 }
 
 const lineBits = 16
@@ -77,19 +81,13 @@ func (r *record) entry() *auditv1.Entry {
 	return &auditv1.Entry{Id: r.id, Record: bytes.Clone(r.line), Conversation: string(r.values[conversation])}
 }
 
-// parser cuts lines into fields, and neither copies nor unescapes them.
-type parser struct {
-	source  bytes.Buffer
-	decoder jsontext.Decoder
-}
-
 // records yields a message's records, each in the place of the last. It skips what is no record.
-func (p *parser) records(msg *jetstream.RawStreamMsg) iter.Seq[*record] {
+func records(msg *jetstream.RawStreamMsg) iter.Seq[*record] {
 	return func(yield func(*record) bool) {
 		var r record
 		id := firstID(msg.Sequence)
 		for line := range bytes.Lines(msg.Data) {
-			if Sequence(id) != msg.Sequence || p.parse(&r, id, bytes.TrimSpace(line)) && !yield(&r) {
+			if Sequence(id) != msg.Sequence || r.parse(id, bytes.TrimSpace(line)) && !yield(&r) {
 				return
 			}
 			id++
@@ -97,48 +95,39 @@ func (p *parser) records(msg *jetstream.RawStreamMsg) iter.Seq[*record] {
 	}
 }
 
-// parse fills r, and reports whether line is a record.
-func (p *parser) parse(r *record, id uint64, line []byte) bool {
+// parse reports whether line has an action. It relies on the writer's layout, in
+// which the names come before the payload, since decoding every record would
+// double the cost of indexing. Filter.admits checks that the line is JSON.
+func (r *record) parse(id uint64, line []byte) bool {
 	*r = record{id: id, line: line}
-	p.source = *bytes.NewBuffer(line)
-	p.decoder.Reset(&p.source, jsontext.AllowDuplicateNames(true))
-	if open, err := p.decoder.ReadToken(); err != nil || open.Kind() != '{' {
-		return false
+	for rest := line; len(rest) > 2 && rest[1] == '"'; { // at {" or ,"
+		name, after, _ := bytes.Cut(rest[2:], []byte(`"`))
+		f := fieldNamed(name)
+		r.values[f], rest = cutValue(f, after)
 	}
-	for p.decoder.PeekKind() == '"' {
-		name, value := p.next(line), p.next(line)
-		if name == nil || value == nil {
-			return false
-		}
-		r.set(name[1:len(name)-1], value)
-	}
-	if _, err := p.decoder.ReadToken(); err != nil || int(p.decoder.InputOffset()) != len(line) {
-		return false
-	}
+	_ = r.time.UnmarshalText(r.values[when]) // a record with no time is older than any
 	r.derive()
-	return len(r.values[action]) > 0 && r.time.UnmarshalText(r.values[when]) == nil
+	return len(r.values[action]) > 0
 }
 
-// next returns the next name or value as a part of line, or nil.
-func (p *parser) next(line []byte) []byte {
-	value, err := p.decoder.ReadValue()
-	if err != nil {
-		return nil
+// cutValue takes text from the colon on, and returns what follows the value too.
+func cutValue(f field, text []byte) (value, rest []byte) {
+	if f == via {
+		value, rest, _ = bytes.Cut(text, []byte(`"]`))
+		return value, rest
 	}
-	end := int(p.decoder.InputOffset())
-	return line[end-len(value) : end]
-}
-
-func (r *record) set(name, value []byte) {
-	if value[0] == '"' {
-		value = value[1 : len(value)-1]
+	if f == payload || !bytes.HasPrefix(text, []byte(`:"`)) {
+		return text, nil
 	}
-	for i := range members {
-		if m := &members[i]; m.name == string(name) {
-			r.values[m.field] = value
-			return
+	for i := 2; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return text[2:i], text[i+1:]
 		}
 	}
+	return nil, nil
 }
 
 func (r *record) derive() {

@@ -21,7 +21,6 @@ type Query struct {
 // scan is one query's pass over the blocks, from the newest back.
 type scan struct {
 	Query
-	parser parser
 	// seen has the conversations that this page or an earlier one lists.
 	seen  map[uint64]bool
 	found []*auditv1.Entry
@@ -61,7 +60,7 @@ func (s *scan) visit(b *block, candidates mask) {
 // take adds a candidate to what is found, if it does match.
 func (s *scan) take(b *block, i int) bool {
 	var r record
-	b.read(&s.parser, i, &r)
+	b.read(i, &r)
 	matches := s.Filter.admits(&r)
 	if matches {
 		s.found = append(s.found, r.entry())

@@ -54,8 +54,12 @@ type summarizer struct {
 	values         []value
 	// places finds a value in values by its hash.
 	places map[uint64]int
-	// Each posting is a term, and then the place in values of a value that has it.
+	// Each posting is a term, and then the place in masks of some of its holders.
 	postings []uint64
+	masks    []mask
+	// recent finds, by a term's low bits, a posting that may be that term's. It
+	// keeps the repeated words of a long text from being sorted.
+	recent [1 << 12]uint32
 }
 
 type value struct {
@@ -93,12 +97,12 @@ func (s *summarizer) valueOf(f field, text []byte) *value {
 }
 
 func (s *summarizer) summary() summary {
-	s.post()
+	s.gather()
 	out := make(summary, 0, timesSize+len(s.postings)*postingSize)
 	out = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(out, uint64(s.oldest)), uint64(s.newest))
 	var holders mask
 	for i, posting := range s.postings {
-		holders |= s.values[uint32(posting)].holders
+		holders |= s.masks[uint32(posting)]
 		if term := posting >> 32; i+1 == len(s.postings) || s.postings[i+1]>>32 != term {
 			out, holders = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(out, uint32(term)), uint64(holders)), 0
 		}
@@ -106,17 +110,27 @@ func (s *summarizer) summary() summary {
 	return out
 }
 
-func (s *summarizer) post() {
-	s.postings = s.postings[:0]
-	for i, v := range s.values {
+func (s *summarizer) gather() {
+	s.postings, s.masks = s.postings[:0], s.masks[:0]
+	for _, v := range s.values {
 		if v.field.isExact() {
-			s.postings = append(s.postings, uint64(termOf(v.field, v.text).short())<<32|uint64(i))
+			s.post(termOf(v.field, v.text).short(), v.holders)
 		}
 		if v.field.hasWords() {
 			for word := range words(v.text) {
-				s.postings = append(s.postings, uint64(word.short())<<32|uint64(i))
+				s.post(word.short(), v.holders)
 			}
 		}
 	}
 	slices.Sort(s.postings)
+}
+
+func (s *summarizer) post(term uint32, holders mask) {
+	place := &s.recent[term%uint32(len(s.recent))]
+	if int(*place) < len(s.postings) && uint32(s.postings[*place]>>32) == term {
+		s.masks[*place] |= holders
+		return
+	}
+	*place = uint32(len(s.postings))
+	s.postings, s.masks = append(s.postings, uint64(term)<<32|uint64(*place)), append(s.masks, holders)
 }
