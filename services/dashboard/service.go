@@ -9,6 +9,7 @@ import (
 	"github.com/parley-agents/parley/pkg/webrelay"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/signin"
+	"github.com/parley-agents/parley/services/dashboard/trail"
 	"github.com/parley-agents/parley/services/dashboard/web"
 )
 
@@ -23,6 +24,7 @@ func New(deps service.Deps) *Service {
 	routes := web.New(deps)
 	signin.Mount(routes, deps)
 	magic.Mount(routes, deps)
+	trail.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
