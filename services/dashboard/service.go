@@ -7,6 +7,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/pkg/webrelay"
+	"github.com/parley-agents/parley/services/dashboard/exchanges"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/signin"
 	"github.com/parley-agents/parley/services/dashboard/trail"
@@ -25,6 +26,7 @@ func New(deps service.Deps) *Service {
 	signin.Mount(routes, deps)
 	magic.Mount(routes, deps)
 	trail.Mount(routes, deps)
+	exchanges.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
