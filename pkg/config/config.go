@@ -15,6 +15,9 @@ type Config struct {
 	Deployment Deployment        `json:"deployment"`
 	Servers    map[string]Server `json:"servers"`
 	Agents     map[string]*Agent `json:"agents"`
+	// Faults says, by name, what is wrong with each faulty entry of mcp.json.
+	// Servers has its last good version, if there was one.
+	Faults map[string]string `json:"faults"`
 	// Projects holds the trusted project files, by the project's folder.
 	Projects map[string]Project `json:"projects"`
 	// Problems says what is wrong with the files as they now stand.
@@ -27,6 +30,8 @@ type Config struct {
 // Project is a project's .parley/mcp.json as it stood when it was trusted.
 type Project struct {
 	Servers map[string]Server `json:"servers"`
+	// Faults is as in Config.
+	Faults map[string]string `json:"faults"`
 }
 
 // Default is the configuration of a home with no files.

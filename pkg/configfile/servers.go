@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/document"
@@ -17,6 +18,8 @@ type ServerFile struct {
 	Servers map[string]config.Server
 	// Faulty names the entries that cannot be used. They cost the others nothing.
 	Faulty []string
+	// Faults has the first problem of each of them.
+	Faults map[string]string
 	// Unreadable means that it is not known which servers the file meant.
 	Unreadable bool
 }
@@ -32,7 +35,7 @@ func Servers(data []byte, in Workspace) (ServerFile, Problems) {
 	if d.problems.Broken() {
 		return ServerFile{Unreadable: true}, d.problems
 	}
-	file := ServerFile{Servers: map[string]config.Server{}}
+	file := ServerFile{Servers: map[string]config.Server{}, Faults: map[string]string{}}
 	for _, entry := range d.members("", all) {
 		if entry.Is(document.Null) {
 			continue
@@ -40,11 +43,19 @@ func Servers(data []byte, in Workspace) (ServerFile, Problems) {
 		server, problems := Server(entry, in)
 		if d.problems = append(d.problems, problems...); problems.Broken() || d.faulty[join("", entry.Key)] {
 			file.Faulty = append(file.Faulty, entry.Key)
+			file.Faults[strings.ToValidUTF8(entry.Key, "\uFFFD")] = faultOf(problems)
 		} else {
 			file.Servers[entry.Key] = server
 		}
 	}
 	return file, d.problems
+}
+
+func faultOf(entry Problems) string {
+	if !entry.Broken() {
+		return "mcp.json has more than one entry of this name"
+	}
+	return strings.ToValidUTF8(entry.Describe("mcp.json")[0], "\uFFFD")
 }
 
 // serverEntries gathers the entries of every section into one object.

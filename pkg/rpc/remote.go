@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/telemetry"
 )
 
 const drainFor = 3 * time.Second
@@ -34,6 +35,10 @@ type Remote struct {
 	bus     *bus.Conn
 	creds   credentials.TransportCredentials
 	address string
+	// bound is set once listening is closed.
+	bound              string
+	listening, drained chan struct{}
+	drainFor           time.Duration
 
 	mu    sync.Mutex
 	conns map[string]*grpc.ClientConn
@@ -46,7 +51,10 @@ func NewRemote(service, address string, identity *tls.Config, conn *bus.Conn, lo
 	server := grpc.NewServer(grpc.Creds(creds), grpc.MaxRecvMsgSize(MaxMessage),
 		grpc.UnaryInterceptor(g.unary(certifiedPeer)), grpc.StreamInterceptor(g.stream(certifiedPeer)),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}))
-	return &Remote{guard: g, Server: server, bus: conn, creds: creds, address: address, conns: map[string]*grpc.ClientConn{}}
+	return &Remote{
+		guard: g, Server: server, bus: conn, creds: creds, address: address, conns: map[string]*grpc.ClientConn{},
+		listening: make(chan struct{}), drained: make(chan struct{}), drainFor: drainFor,
+	}
 }
 
 func certifiedPeer(ctx context.Context) string {
@@ -58,8 +66,10 @@ func certifiedPeer(ctx context.Context) string {
 	return ""
 }
 
-// Serve listens once the service is ready, and tells the others where.
+// Serve listens once the service is ready, and tells the others where. When ctx
+// ends it leaves their rotation, and then finishes its calls.
 func (r *Remote) Serve(ctx context.Context) error {
+	defer close(r.drained)
 	select {
 	case <-r.ready:
 	case <-ctx.Done():
@@ -72,8 +82,10 @@ func (r *Remote) Serve(ctx context.Context) error {
 	served := make(chan error, 1)
 	go func() { served <- r.Server.Serve(listener) }()
 	r.log.Info("serving gRPC", "address", listener.Addr())
-	err = announce(ctx, r.bus, r.service, listener.Addr().String())
-	defer time.AfterFunc(drainFor, r.Stop).Stop()
+	r.bound = listener.Addr().String()
+	close(r.listening)
+	err = announce(ctx, r.bus, r.service, r.bound)
+	defer time.AfterFunc(r.drainFor, r.Stop).Stop()
 	r.GracefulStop()
 	if failed := <-served; !errors.Is(failed, grpc.ErrServerStopped) {
 		err = errors.Join(err, failed)
@@ -121,19 +133,23 @@ func (r *Remote) dial(service string) (conn *grpc.ClientConn, err error) {
 	if conn = r.conns[service]; conn != nil {
 		return conn, nil
 	}
-	conn, err = grpc.NewClient(scheme+":///"+service,
-		grpc.WithResolvers(presenceResolver{bus: r.bus}), grpc.WithTransportCredentials(r.creds),
-		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`),
+	conn, err = r.connect(scheme+":///"+service, grpc.WithResolvers(presenceResolver{bus: r.bus}),
+		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`))
+	if err == nil {
+		r.conns[service] = conn
+	}
+	return conn, err
+}
+
+// connect's connection is made when first used, and made again for as long as it is open.
+func (r *Remote) connect(target string, opts ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient(target, append(opts, grpc.WithTransportCredentials(r.creds),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessage)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 2, MaxDelay: time.Second},
 			MinConnectTimeout: 5 * time.Second,
-		}))
-	if err == nil {
-		r.conns[service] = conn
-	}
-	return conn, err
+		}))...)
 }
 
 // remoteConn waits a while for a replica before each call. gRPC's own
@@ -167,7 +183,7 @@ func (c remoteConn) Invoke(ctx context.Context, method string, req, resp any, op
 	if err != nil {
 		return err
 	}
-	return conn.Invoke(ctx, method, req, resp, opts...)
+	return conn.Invoke(telemetry.Outgoing(ctx), method, req, resp, opts...)
 }
 
 func (c remoteConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
@@ -175,5 +191,5 @@ func (c remoteConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method
 	if err != nil {
 		return nil, err
 	}
-	return conn.NewStream(ctx, desc, method, opts...)
+	return conn.NewStream(telemetry.Outgoing(ctx), desc, method, opts...)
 }

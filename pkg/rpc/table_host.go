@@ -1,3 +1,12 @@
 package rpc
 
-func hostGrants() []grant { return nil }
+import mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
+
+// Replicas of mcp-host have a contract of their own. With ToolProviderService
+// they could also call the other providers' tools, past the gate.
+func hostGrants() []grant {
+	return []grant{{from: []string{MCPHost}, as: nobody, methods: []string{
+		mcphostv1.PeerService_Peek_FullMethodName,
+		mcphostv1.PeerService_Run_FullMethodName,
+	}}}
+}

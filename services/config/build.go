@@ -28,8 +28,7 @@ func build(dir home.Dir, s scan, trusted map[string]string, last *config.Config)
 	b.agents()
 	for project, accepted := range trusted {
 		if f := s.files[configfile.ProjectFile(project)]; f.trustedAs(accepted) {
-			servers, _ := projectServers(project, f.data) // a review shows the problems, to whoever works there
-			b.next.Projects[project] = config.Project{Servers: servers}
+			b.next.Projects[project], _ = projectServers(project, f.data) // a review shows the problems, to whoever works there
 		}
 	}
 	return b.next
@@ -81,11 +80,11 @@ func (b builder) servers() {
 		read.Unreadable, problems = true, configfile.ProblemsOf(err)
 	}
 	if read.Unreadable {
-		b.next.Servers = b.last.Servers
+		b.next.Servers, b.next.Faults = b.last.Servers, b.last.Faults
 		b.report(path, problems, "the servers stay as they were")
 		return
 	}
-	b.next.Servers = read.Servers
+	b.next.Servers, b.next.Faults = read.Servers, read.Faults
 	for _, name := range read.Faulty {
 		if server, ok := b.last.Servers[name]; ok {
 			b.next.Servers[name] = server

@@ -24,14 +24,14 @@ func (f file) trustedAs(accepted string) bool {
 
 // projectServers reads a project's file. A faulty entry is in force as a
 // disabled one, lest the global server that it meant to replace run instead.
-func projectServers(project string, data []byte) (map[string]config.Server, configfile.Problems) {
+func projectServers(project string, data []byte) (config.Project, configfile.Problems) {
 	read, problems := configfile.Servers(data, configfile.Workspace{Folder: project})
 	for _, name := range read.Faulty {
 		off := config.NewServer()
 		off.Disabled = true
 		read.Servers[name] = off
 	}
-	return read.Servers, problems
+	return config.Project{Servers: read.Servers, Faults: read.Faults}, problems
 }
 
 func (s *Service) checkProject(project string) error {
@@ -57,11 +57,11 @@ func (s *Service) readProject(project string) (*configv1.ReviewProjectResponse, 
 	if f.err != nil {
 		return nil, nil, brokenFile(path, configfile.ProblemsOf(f.err))
 	}
-	servers, problems := projectServers(project, f.data)
-	if servers == nil {
+	read, problems := projectServers(project, f.data)
+	if read.Servers == nil {
 		return nil, nil, brokenFile(path, problems)
 	}
-	return &configv1.ReviewProjectResponse{Digest: digest(f.data), Problems: problems.Describe(path)}, servers, nil
+	return &configv1.ReviewProjectResponse{Digest: digest(f.data), Problems: problems.Describe(path)}, read.Servers, nil
 }
 
 func (s *Service) ReviewProject(_ context.Context, req *configv1.ReviewProjectRequest) (*configv1.ReviewProjectResponse, error) {

@@ -5,11 +5,11 @@ import (
 	"fmt"
 )
 
-// settled returns the first status that is not a start, or the last before ctx ended.
+// settled returns the first status that is not a start here, or the last before ctx ended.
 func (s *server) settled(ctx context.Context) *status {
 	for {
 		st := s.current()
-		if st.state != starting {
+		if st.state != starting || st.away {
 			return st
 		}
 		select {
@@ -27,6 +27,8 @@ func (s *server) acquire(ctx context.Context, broken *link) (*status, error) {
 		switch st, held := s.hold(broken); {
 		case held:
 			return st, nil
+		case st.away:
+			return nil, errAway
 		case !st.callable():
 			return nil, st.refusal()
 		default:
@@ -45,7 +47,7 @@ func (s *server) hold(broken *link) (st *status, held bool) {
 	if s.status.state == sleeping {
 		s.begin(func(*status) {})
 	}
-	if st = s.status; st.link == nil || st.link == broken {
+	if st = s.status; st.link == nil || st.link == broken || st.lease.Lost() {
 		return st, false
 	}
 	st.link.hold()

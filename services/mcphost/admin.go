@@ -3,6 +3,7 @@ package mcphost
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/parley-agents/parley/pkg/auditlog"
 	"github.com/parley-agents/parley/pkg/confine"
@@ -53,8 +55,8 @@ func pick(servers []*server, name string) (*server, error) {
 
 func (a *admin) ListServers(ctx context.Context, req *mcphostv1.ListServersRequest) (*mcphostv1.ListServersResponse, error) {
 	resp := &mcphostv1.ListServersResponse{ConfinementWarning: a.confinementWarning(ctx)}
-	for _, s := range a.fleet.view(req.GetProject()) {
-		resp.Servers = append(resp.Servers, s.describe(s.current()))
+	for _, s := range a.fleet.survey(ctx, req.GetProject()) {
+		resp.Servers = append(resp.Servers, s.describe(s.visible()))
 	}
 	return resp, nil
 }
@@ -72,10 +74,18 @@ func (a *admin) confinementWarning(ctx context.Context) string {
 }
 
 func (s *server) describe(st *status) *mcphostv1.Server {
+	if st.described != nil {
+		return st.described
+	}
 	seen := hintOf(st.catalog.GetHandshake())
 	d := &mcphostv1.Server{
 		Name: s.id.name, Project: s.id.project, State: st.state, Tools: uint32(len(st.tools())), Error: st.problem,
-		Transport: "stdio", Revision: seen.Revision, Confinement: string(st.link.confinement()),
+		Transport: "stdio", Revision: seen.Revision, Confinement: string(st.link.confinement()), Host: st.lease.Address(),
+	}
+	if st.settings.unusable() {
+		d.Transport = ""
+	} else if d.Error == "" && st.settings.fault != "" {
+		d.Error = st.settings.fault + "; its last good entry stands"
 	}
 	if st.settings.URL != "" {
 		d.Transport = cmp.Or(string(seen.Type), st.settings.Type, "http")
@@ -97,14 +107,17 @@ func (s *server) command(verb string) string {
 
 func (a *admin) Reload(ctx context.Context, req *mcphostv1.ReloadRequest) (*mcphostv1.ReloadResponse, error) {
 	a.audit.Note(auditlog.By(req.GetCaller(), "mcp.reload", req.GetProject()))
-	ctx, cancel := context.WithTimeout(ctx, reloadWithin)
-	defer cancel()
 	servers := a.fleet.view(req.GetProject())
 	changes := make([]string, len(servers))
 	var reloading sync.WaitGroup
 	for i, s := range servers {
 		reloading.Go(func() {
-			if change := s.reload(ctx); change != "" {
+			report, err := s.do(ctx, &mcphostv1.Errand{Kind: &mcphostv1.Errand_Reload{Reload: &emptypb.Empty{}}}, nil)
+			change := report.GetText()
+			if err != nil {
+				change = message(err)
+			}
+			if change != "" {
 				changes[i] = clean(a.mask, s.id.name+": "+change)
 			}
 		})
@@ -115,6 +128,8 @@ func (a *admin) Reload(ctx context.Context, req *mcphostv1.ReloadRequest) (*mcph
 
 // reload says what changed, or nothing.
 func (s *server) reload(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, reloadWithin)
+	defer cancel()
 	before := s.current()
 	after, err := s.refresh(ctx)
 	switch {
@@ -153,15 +168,30 @@ func (a *admin) Restart(ctx context.Context, req *mcphostv1.RestartRequest) (*mc
 		return nil, err
 	}
 	a.audit.Note(auditlog.By(req.GetCaller(), "mcp.restart", s.id.name))
-	s.restart()
-	return &mcphostv1.RestartResponse{Server: s.describe(s.settled(ctx))}, nil
+	server, err := s.startOver(ctx)
+	return &mcphostv1.RestartResponse{Server: server}, err
 }
 
-func (a *admin) ReadLog(_ context.Context, req *mcphostv1.ReadLogRequest) (*mcphostv1.ReadLogResponse, error) {
+// startOver restarts the server wherever it runs, and waits for the outcome.
+func (s *server) startOver(ctx context.Context) (*mcphostv1.Server, error) {
+	report, err := s.attend(ctx, &mcphostv1.Errand{Kind: &mcphostv1.Errand_Restart{Restart: &emptypb.Empty{}}})
+	return report.GetServer(), err
+}
+
+func (a *admin) ReadLog(ctx context.Context, req *mcphostv1.ReadLogRequest) (*mcphostv1.ReadLogResponse, error) {
 	s, err := a.find(req)
 	if err != nil {
 		return nil, err
 	}
-	text, err := s.log.end(int(min(req.GetLines(), maxLogRead)))
-	return &mcphostv1.ReadLogResponse{Text: text}, err
+	report, err := s.attend(ctx, &mcphostv1.Errand{Kind: &mcphostv1.Errand_LogLines{LogLines: req.GetLines()}})
+	return &mcphostv1.ReadLogResponse{Text: report.GetText()}, err
+}
+
+// attend is do for an administrator.
+func (s *server) attend(ctx context.Context, errand *mcphostv1.Errand) (*mcphostv1.Report, error) {
+	report, err := s.do(ctx, errand, nil)
+	if errors.Is(err, errAway) {
+		err = grpcstatus.Errorf(codes.Unavailable, "%s: %v; see `parley status`", s.id.name, err)
+	}
+	return report, err
 }

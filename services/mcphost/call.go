@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
 
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/mcpclient"
 	"github.com/parley-agents/parley/pkg/rpc"
@@ -21,31 +22,37 @@ func (p *provider) Call(req *toolv1.CallRequest, stream toolv1.ToolProviderServi
 	if req.GetRelay() != nil {
 		return p.relay(req, stream)
 	}
-	id := serverOf(req)
-	if id.name == "" {
+	if serverOf(req).name == "" {
 		return p.callBuiltIn(req, stream)
 	}
-	var out mcpclient.Outcome
-	var err error
-	if s := p.fleet.current(id.project).find(id); s != nil {
-		call := p.callOf(req, stream)
-		out, err = s.call(stream.Context(), call.Tool, func(ctx context.Context, session *mcpclient.Session) (mcpclient.Outcome, error) {
-			return session.Call(ctx, call)
-		})
-	} else {
-		err = mcpclient.NotSent(errUnconfigured)
+	report, err := p.callServer(req, stream)
+	return p.conclude(req, stream, report, err)
+}
+
+func (p *provider) callServer(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) (*mcphostv1.Report, error) {
+	id := serverOf(req)
+	s := p.fleet.current(id.project).find(id)
+	if s == nil {
+		return nil, mcpclient.NotSent(errUnconfigured)
 	}
-	return p.conclude(req, stream, out, err)
+	return s.send(req, stream)
+}
+
+// send makes a call of the server, wherever it runs.
+func (s *server) send(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) (*mcphostv1.Report, error) {
+	return s.do(stream.Context(), &mcphostv1.Errand{Kind: &mcphostv1.Errand_Call{Call: req}}, func(step *toolv1.Progress) {
+		// A caller that has gone ends the call through its context.
+		_ = stream.Send(&toolv1.CallResponse{Event: &toolv1.CallResponse_Progress{Progress: step}})
+	})
 }
 
 // conclude sends a server's outcome, or says whether the call may have run.
-func (p *provider) conclude(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer, out mcpclient.Outcome, err error) error {
+func (p *provider) conclude(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer, report *mcphostv1.Report, err error) error {
 	switch {
-	case err == nil && out.Question != nil:
-		question := &toolv1.Question{Request: p.mask.JSON(out.Question.Request), State: p.mask.JSON(out.Question.State)}
-		return stream.Send(&toolv1.CallResponse{Event: &toolv1.CallResponse_Question{Question: question}})
+	case err == nil && report.GetQuestion() != nil:
+		return stream.Send(&toolv1.CallResponse{Event: &toolv1.CallResponse_Question{Question: report.GetQuestion()}})
 	case err == nil:
-		return sendResult(stream, &toolv1.Result{Json: p.mask.JSON(out.Result), IsError: out.IsError})
+		return sendResult(stream, report.GetResult())
 	}
 	text := clean(p.mask, fmt.Sprintf("MCP server %s: %s", req.GetRef().GetServer(), message(err)))
 	switch {
@@ -57,6 +64,8 @@ func (p *provider) conclude(req *toolv1.CallRequest, stream toolv1.ToolProviderS
 		return grpcstatus.Error(codes.FailedPrecondition, text)
 	case p.fleet.overdue.Err() != nil:
 		return grpcstatus.Error(codes.Unavailable, "Parley stopped during the call")
+	case errors.Is(err, errCutShort):
+		return grpcstatus.Error(codes.Unavailable, text)
 	}
 	return grpcstatus.Error(codes.Aborted, text)
 }
@@ -65,8 +74,38 @@ func sendResult(stream toolv1.ToolProviderService_CallServer, result *toolv1.Res
 	return stream.Send(&toolv1.CallResponse{Event: &toolv1.CallResponse_Result{Result: result}})
 }
 
-func (p *provider) callOf(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) mcpclient.Call {
-	call := mcpclient.Call{Tool: req.GetRef().GetTool(), Arguments: req.GetArguments(), Progress: p.reporter(stream)}
+// call refuses a tool that passed the gate as a read, on a remembered list,
+// and that the server no longer calls one now that it has started.
+func (s *server) call(ctx context.Context, req *toolv1.CallRequest, progress onProgress) (*mcphostv1.Report, error) {
+	mask, tool, listed := s.deps.Secrets.Mask, req.GetRef().GetTool(), s.current().offer
+	report := func(step mcpclient.Progress) {
+		progress(&toolv1.Progress{Progress: step.Progress, Total: step.Total, Message: clean(mask, step.Message), Log: mask.JSON([]byte(step.Log))})
+	}
+	var out mcpclient.Outcome
+	err := s.use(ctx, func(ctx context.Context, st *status) (err error) {
+		switch {
+		case st.offer.digest != listed.digest && listed.reads(tool) && !st.offer.reads(tool):
+			return mcpclient.NotSent(errors.New("the tool was changed or removed while the server started; call it again"))
+		case req.GetRelay() != nil:
+			out, err = st.link.session.Relay(ctx, relayOf(req, report))
+		default:
+			out, err = st.link.session.Call(ctx, callOf(req, report))
+		}
+		return err
+	})
+	switch {
+	case wantsLogin(err):
+		return nil, fmt.Errorf("%w; run %s", err, s.command("login"))
+	case err != nil:
+		return nil, err
+	case out.Question != nil:
+		return &mcphostv1.Report{Question: &toolv1.Question{Request: mask.JSON(out.Question.Request), State: mask.JSON(out.Question.State)}}, nil
+	}
+	return &mcphostv1.Report{Result: &toolv1.Result{Json: mask.JSON(out.Result), IsError: out.IsError}}, nil
+}
+
+func callOf(req *toolv1.CallRequest, report func(mcpclient.Progress)) mcpclient.Call {
+	call := mcpclient.Call{Tool: req.GetRef().GetTool(), Arguments: req.GetArguments(), Progress: report}
 	if req.GetAttended() {
 		call.Person = req.GetCaller().GetPrincipal()
 	}
@@ -74,34 +113,6 @@ func (p *provider) callOf(req *toolv1.CallRequest, stream toolv1.ToolProviderSer
 		call.Answer = &mcpclient.Answer{Response: answer.GetResponse(), State: answer.GetState()}
 	}
 	return call
-}
-
-func (p *provider) reporter(stream toolv1.ToolProviderService_CallServer) func(mcpclient.Progress) {
-	return func(step mcpclient.Progress) {
-		progress := &toolv1.Progress{Progress: step.Progress, Total: step.Total, Message: clean(p.mask, step.Message), Log: p.mask.JSON([]byte(step.Log))}
-		// A caller that has gone ends the call through its context.
-		_ = stream.Send(&toolv1.CallResponse{Event: &toolv1.CallResponse_Progress{Progress: progress}})
-	}
-}
-
-// sender makes one request on a session.
-type sender func(context.Context, *mcpclient.Session) (mcpclient.Outcome, error)
-
-// call refuses a tool that passed the gate as a read, on a remembered list,
-// and that the server no longer calls one now that it has started.
-func (s *server) call(ctx context.Context, tool string, send sender) (out mcpclient.Outcome, err error) {
-	listed := s.current().offer
-	err = s.use(ctx, func(ctx context.Context, st *status) (err error) {
-		if st.offer.digest != listed.digest && listed.reads(tool) && !st.offer.reads(tool) {
-			return mcpclient.NotSent(errors.New("the tool was changed or removed while the server started; call it again"))
-		}
-		out, err = send(ctx, st.link.session)
-		return err
-	})
-	if wantsLogin(err) {
-		err = fmt.Errorf("%w; run %s", err, s.command("login"))
-	}
-	return out, err
 }
 
 // use runs a request on the server's session, within its time limit. One that
@@ -128,6 +139,9 @@ func (st *status) attempt(caller context.Context, request func(context.Context, 
 	err := request(ctx, st)
 	if err != nil && !answered(err) && caller.Err() == nil {
 		nudge(st.link.doubted)
+	}
+	if err != nil && st.lease.Lost() {
+		return fmt.Errorf("%w: %w", errCutShort, err)
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package mcphost
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/hashicorp/go-hclog"
@@ -17,8 +16,6 @@ import (
 	"github.com/parley-agents/parley/pkg/secret"
 	"github.com/parley-agents/parley/pkg/service"
 )
-
-const savePoll = 2 * time.Second
 
 // catalogs stores what each server offered when it last ran. It only saves
 // waiting, so its failures are logged and no more.
@@ -49,17 +46,6 @@ func (c catalogs) save(ctx context.Context, id serverID, catalog *mcphostv1.Cata
 	if err != nil {
 		c.log.Warn("could not store a server's tools", "server", id.name, "error", err)
 	}
-}
-
-// awaitSave reports whether some replica saved the server's catalog before ctx ended.
-func (c catalogs) awaitSave(ctx context.Context, id serverID) bool {
-	first, firstErr := c.table.Get(ctx, id.key())
-	for wait(ctx, savePoll) {
-		if row, err := c.table.Get(ctx, id.key()); err == nil && (firstErr != nil || row.Revision != first.Revision) {
-			return true
-		}
-	}
-	return false
 }
 
 func handshakeOf(hint mcpclient.Hint, repairs []string) *mcphostv1.Handshake {

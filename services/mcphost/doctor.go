@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
@@ -31,7 +32,7 @@ func (a *admin) Diagnose(req *mcphostv1.DiagnoseRequest, stream mcphostv1.HostSe
 	defer cancel()
 	reports := make(chan *mcphostv1.DiagnoseResponse, len(servers))
 	for _, s := range servers {
-		examining.Go(func() { reports <- s.diagnose(ctx) })
+		examining.Go(func() { reports <- s.examine(ctx) })
 	}
 	for range servers {
 		if err := stream.Send(<-reports); err != nil {
@@ -53,6 +54,15 @@ func pickAll(servers []*server, names []string) (picked []*server, err error) {
 		picked = append(picked, s)
 	}
 	return picked, nil
+}
+
+// examine has the server diagnosed wherever it runs.
+func (s *server) examine(ctx context.Context) *mcphostv1.DiagnoseResponse {
+	report, err := s.attend(ctx, &mcphostv1.Errand{Kind: &mcphostv1.Errand_Diagnose{Diagnose: &emptypb.Empty{}}})
+	if err != nil {
+		return &mcphostv1.DiagnoseResponse{Server: &mcphostv1.Server{Name: s.id.name, Project: s.id.project, State: failed, Error: message(err)}}
+	}
+	return report.GetDiagnosis()
 }
 
 func (s *server) diagnose(ctx context.Context) *mcphostv1.DiagnoseResponse {
@@ -79,9 +89,10 @@ func (s *server) advise(st *status, report *mcphostv1.DiagnoseResponse) (advice 
 			advice = append(advice, fmt.Sprintf(format, args...))
 		}
 	}
-	tools, broken := st.tools(), st.state != needsLogin && report.GetServer().GetError() != ""
+	tools, broken := st.tools(), st.state != needsLogin && st.settings.fault == "" && report.GetServer().GetError() != ""
 	reads := slices.ContainsFunc(tools, func(t *toolv1.Tool) bool { return t.GetEffect() == toolv1.Effect_EFFECT_READ })
 	add(st.state == disabled, `remove "disabled" from its entry to use it`)
+	add(st.settings.fault != "", "mend its entry; the change applies when the file is saved")
 	add(st.state == needsLogin, "sign in with %s", s.command("login"))
 	add(broken, "mend the cause above, with %s for more, and run %s", s.command("logs"), s.command("restart"))
 	add(broken && st.settings.Sandbox != nil, "its sandbox must name the files that it runs from, and allow the network if it downloads them")

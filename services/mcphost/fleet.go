@@ -11,13 +11,15 @@ import (
 
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/services/mcphost/lease"
 )
 
 const (
 	// A project's servers stop when nobody has asked for them for this long.
 	projectIdle = 30 * time.Minute
-	// Calls in flight have this long to finish when Parley stops.
-	shutdownGrace = 2 * time.Second
+	// Calls in flight have this long to finish when Parley stops, and longer
+	// when one replica stops and another goes on.
+	shutdownGrace, drainGrace = 2 * time.Second, 20 * time.Second
 	// A stored catalog that takes longer to read is done without.
 	recallWithin = 500 * time.Millisecond
 )
@@ -28,6 +30,8 @@ type fleet struct {
 	deps     service.Deps
 	catalogs catalogs
 	roster   atomic.Pointer[roster]
+	// leases is nil in a single process.
+	leases *lease.Registry
 
 	mu      sync.Mutex // held while the roster is replaced
 	closed  bool
@@ -57,7 +61,8 @@ func newFleet(deps service.Deps) *fleet {
 	return f
 }
 
-func (f *fleet) run(ctx context.Context) {
+// follow keeps to the configuration until ctx ends.
+func (f *fleet) follow(ctx context.Context) {
 	for ctx.Err() == nil {
 		_, replaced := f.deps.Config.Watch()
 		f.reconcile("", time.Now())
@@ -67,6 +72,10 @@ func (f *fleet) run(ctx context.Context) {
 		case <-time.After(time.Minute):
 		}
 	}
+}
+
+// close returns once every server has ended.
+func (f *fleet) close() {
 	f.mu.Lock()
 	f.closed = true
 	for s := range f.roster.Load().all {
@@ -102,10 +111,10 @@ func (f *fleet) reconcile(wanted string, now time.Time) *roster {
 	ctx, cancel := context.WithTimeout(f.overdue, recallWithin)
 	defer cancel()
 	next := &roster{config: f.deps.Config.Current(), groups: map[string]group{}}
-	next.groups[""] = f.regroup(ctx, "", last.groups[""], next.config.Servers)
+	next.groups[""] = f.regroup(ctx, "", last.groups[""], config.Project{Servers: next.config.Servers, Faults: next.config.Faults})
 	for project, file := range next.config.Projects {
 		if g, present := last.groups[project]; project == wanted || present && g.inUse(now) {
-			next.groups[project] = f.regroup(ctx, project, g, file.Servers)
+			next.groups[project] = f.regroup(ctx, project, g, file)
 		}
 	}
 	f.roster.Store(next)
@@ -117,19 +126,19 @@ func (f *fleet) reconcile(wanted string, now time.Time) *roster {
 	return next
 }
 
-func (f *fleet) regroup(ctx context.Context, project string, last group, entries map[string]config.Server) group {
+func (f *fleet) regroup(ctx context.Context, project string, last group, file config.Project) group {
 	next := group{servers: map[string]*server{}, used: last.used}
 	if next.used == nil {
 		next.used = new(atomic.Int64)
 		next.used.Store(time.Now().Unix())
 	}
-	for name, entry := range entries {
+	for name, entry := range settingsOf(file) {
 		s := last.servers[name]
 		if s != nil {
-			s.configure(newSettings(entry))
+			s.configure(entry)
 		} else {
-			s = newServer(ctx, serverID{project, name}, newSettings(entry), f.deps, f.catalogs)
-			f.running.Go(func() { s.supervise(f.overdue) })
+			s = f.newServer(ctx, serverID{project, name}, entry)
+			f.running.Go(func() { s.supervise(f.overdue, f.leases) })
 		}
 		next.servers[name] = s
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/yosida95/uritemplate/v3"
 
-	"github.com/parley-agents/parley/pkg/mcpclient"
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 )
 
 // shelfPatience is how long one server may keep the others' listings waiting.
@@ -19,8 +19,8 @@ const shelfPatience = 10 * time.Second
 
 // holding is what one server listed.
 type holding struct {
-	listed, templates []mcpclient.Item
-	err               error
+	*mcphostv1.Report
+	err error
 }
 
 // holdings asks all the servers at once.
@@ -33,12 +33,7 @@ func (sh shelf) holdings(ctx context.Context) []holding {
 	all := make([]holding, len(sh.servers))
 	var asking sync.WaitGroup
 	for i, s := range sh.servers {
-		asking.Go(func() {
-			all[i].err = s.use(ctx, func(ctx context.Context, st *status) (err error) {
-				all[i].listed, all[i].templates, err = sh.items(ctx, st.link.session)
-				return err
-			})
-		})
+		asking.Go(func() { all[i].Report, all[i].err = s.ask(ctx, &mcphostv1.Query{Kind: sh.listing}) })
 	}
 	asking.Wait()
 	return all
@@ -84,12 +79,12 @@ const (
 func (h holding) claim(key string) int {
 	scheme, _, isURI := strings.Cut(key, "://")
 	switch {
-	case slices.ContainsFunc(h.listed, func(item mcpclient.Item) bool { return item.Key == key }):
+	case slices.ContainsFunc(h.GetListed(), func(item *mcphostv1.Item) bool { return item.GetKey() == key }):
 		return listsIt
-	case slices.ContainsFunc(h.templates, func(item mcpclient.Item) bool { return fits(item.Key, key) }):
+	case slices.ContainsFunc(h.GetTemplates(), func(item *mcphostv1.Item) bool { return fits(item.GetKey(), key) }):
 		return fitsTemplate
-	case isURI && slices.ContainsFunc(slices.Concat(h.listed, h.templates), func(item mcpclient.Item) bool {
-		return strings.HasPrefix(item.Key, scheme+"://")
+	case isURI && slices.ContainsFunc(slices.Concat(h.GetListed(), h.GetTemplates()), func(item *mcphostv1.Item) bool {
+		return strings.HasPrefix(item.GetKey(), scheme+"://")
 	}):
 		return sameScheme
 	}

@@ -2,7 +2,6 @@ package mcphost
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +11,8 @@ import (
 	"google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
 
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
-	"github.com/parley-agents/parley/pkg/mcpclient"
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
@@ -59,13 +58,13 @@ type query struct {
 type shelf struct {
 	kind    string
 	servers []*server
-	items   func(context.Context, *mcpclient.Session) (listed, templates []mcpclient.Item, err error)
+	listing mcphostv1.Query_Kind
 }
 
 func (p *provider) callLibrary(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) error {
 	var sh shelf
 	var run func(shelf, context.Context, query) (*toolv1.Result, error)
-	switch servers := p.fleet.view(req.GetOrigin().GetProject()); req.GetRef().GetTool() {
+	switch servers := p.fleet.survey(stream.Context(), req.GetOrigin().GetProject()); req.GetRef().GetTool() {
 	case listResources:
 		sh, run = resourceShelf(servers), shelf.list
 	case readResource:
@@ -89,27 +88,16 @@ func (p *provider) callLibrary(req *toolv1.CallRequest, stream toolv1.ToolProvid
 	return sendResult(stream, result)
 }
 
-func newShelf(kind string, servers []*server, has func(*status) bool) shelf {
-	return shelf{kind: kind, servers: slices.DeleteFunc(servers, func(s *server) bool { return !has(s.current()) })}
+func offering(servers []*server, has func(*status) bool) []*server {
+	return slices.DeleteFunc(servers, func(s *server) bool { return !has(s.visible()) })
 }
 
 func resourceShelf(servers []*server) shelf {
-	sh := newShelf("resource", servers, hasResources)
-	sh.items = func(ctx context.Context, s *mcpclient.Session) (listed, templates []mcpclient.Item, err error) {
-		listed, err = s.Resources(ctx)
-		templates, templatesErr := s.ResourceTemplates(ctx)
-		return listed, templates, errors.Join(err, templatesErr)
-	}
-	return sh
+	return shelf{kind: "resource", servers: offering(servers, hasResources), listing: mcphostv1.Query_KIND_LIST_RESOURCES}
 }
 
 func promptShelf(servers []*server) shelf {
-	sh := newShelf("prompt", servers, hasPrompts)
-	sh.items = func(ctx context.Context, s *mcpclient.Session) (listed, _ []mcpclient.Item, err error) {
-		listed, err = s.Prompts(ctx)
-		return listed, nil, err
-	}
-	return sh
+	return shelf{kind: "prompt", servers: offering(servers, hasPrompts), listing: mcphostv1.Query_KIND_LIST_PROMPTS}
 }
 
 // narrow reads the arguments, and keeps only the server that they name, if any.

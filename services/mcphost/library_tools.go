@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
-	"github.com/parley-agents/parley/pkg/mcpclient"
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
@@ -28,7 +28,7 @@ func (sh shelf) list(ctx context.Context, _ query) (*toolv1.Result, error) {
 	}
 	var rows []row
 	for i, h := range sh.holdings(ctx) {
-		r := row{Server: sh.servers[i].id.name, Resources: definitions(h.listed), Templates: definitions(h.templates)}
+		r := row{Server: sh.servers[i].id.name, Resources: definitions(h.GetListed()), Templates: definitions(h.GetTemplates())}
 		if sh.kind == "prompt" {
 			r.Prompts, r.Resources = r.Resources, nil
 		}
@@ -41,9 +41,9 @@ func (sh shelf) list(ctx context.Context, _ query) (*toolv1.Result, error) {
 	return toolresult.Text(string(text)), err
 }
 
-func definitions(items []mcpclient.Item) (all []jsontext.Value) {
+func definitions(items []*mcphostv1.Item) (all []jsontext.Value) {
 	for _, item := range items {
-		all = append(all, item.Definition)
+		all = append(all, item.GetDefinition())
 	}
 	return all
 }
@@ -61,9 +61,7 @@ func (sh shelf) readResource(ctx context.Context, q query) (*toolv1.Result, erro
 	if q.URI == "" {
 		return nil, errors.New(`"uri" is required; ` + listResources + " lists them")
 	}
-	return sh.fetch(ctx, q.URI, func(ctx context.Context, s *mcpclient.Session) (jsontext.Value, error) {
-		return s.ReadResource(ctx, q.URI)
-	})
+	return sh.fetch(ctx, &mcphostv1.Query{Kind: mcphostv1.Query_KIND_READ_RESOURCE, Key: q.URI})
 }
 
 func (sh shelf) getPrompt(ctx context.Context, q query) (*toolv1.Result, error) {
@@ -73,25 +71,20 @@ func (sh shelf) getPrompt(ctx context.Context, q query) (*toolv1.Result, error) 
 	if q.Arguments.Kind() == 'n' {
 		q.Arguments = nil
 	}
-	return sh.fetch(ctx, q.Name, func(ctx context.Context, s *mcpclient.Session) (jsontext.Value, error) {
-		return s.GetPrompt(ctx, q.Name, q.Arguments)
-	})
+	return sh.fetch(ctx, &mcphostv1.Query{Kind: mcphostv1.Query_KIND_GET_PROMPT, Key: q.Name, Arguments: q.Arguments})
 }
 
 // fetch asks the key's owner, and passes on its reply as a tool's content.
-func (sh shelf) fetch(ctx context.Context, key string, ask func(context.Context, *mcpclient.Session) (jsontext.Value, error)) (*toolv1.Result, error) {
-	s, err := sh.owner(ctx, key)
+func (sh shelf) fetch(ctx context.Context, q *mcphostv1.Query) (*toolv1.Result, error) {
+	s, err := sh.owner(ctx, q.GetKey())
 	if err != nil {
 		return nil, err
 	}
 	var r reply
-	err = s.use(ctx, func(ctx context.Context, st *status) error {
-		raw, err := ask(ctx, st.link.session)
-		if err != nil {
-			return err
-		}
-		return json.Unmarshal(raw, &r, lenient())
-	})
+	report, err := s.ask(ctx, q)
+	if err == nil {
+		err = json.Unmarshal(report.GetResult().GetJson(), &r, lenient())
+	}
 	if err != nil {
 		return nil, fmt.Errorf("MCP server %s: %w", s.id.name, err)
 	}

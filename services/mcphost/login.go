@@ -1,7 +1,6 @@
 package mcphost
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -28,10 +27,8 @@ func (a *admin) FinishLogin(ctx context.Context, req *mcphostv1.FinishLoginReque
 	if err != nil {
 		return nil, err
 	}
-	s.restart()
-	st := s.settled(ctx)
-	s.catalogs.save(ctx, s.id, cmp.Or(st.catalog, &mcphostv1.Catalog{})) // the other replicas wait for this
-	return &mcphostv1.FinishLoginResponse{Server: s.describe(st)}, nil
+	server, err := s.startOver(ctx)
+	return &mcphostv1.FinishLoginResponse{Server: server}, err
 }
 
 func (a *admin) Logout(ctx context.Context, req *mcphostv1.LogoutRequest) (*mcphostv1.LogoutResponse, error) {
@@ -39,9 +36,8 @@ func (a *admin) Logout(ctx context.Context, req *mcphostv1.LogoutRequest) (*mcph
 	if err != nil {
 		return nil, err
 	}
-	s.restart()
-	s.settled(ctx)
-	return &mcphostv1.LogoutResponse{}, nil
+	_, err = s.startOver(ctx)
+	return &mcphostv1.LogoutResponse{}, err
 }
 
 // signInRequest is a person's request about one server's sign-in.

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/parley-agents/parley/pkg/digest"
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/secret"
 )
@@ -20,12 +21,12 @@ type provider struct {
 	mask       *secret.Mask
 }
 
-func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+func (p *provider) ListTools(ctx context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
 	var sets []*toolv1.ToolSet
 	var parts []string
 	library := false
-	for _, s := range p.fleet.view(req.GetProject()) {
-		st := s.current()
+	for _, s := range p.fleet.survey(ctx, req.GetProject()) {
+		st := s.visible()
 		set, version := &toolv1.ToolSet{Server: s.id.name, Project: s.id.project, Tools: st.tools(), Configuration: st.settings.launch}, st.offer.digest
 		if st.state == starting && st.catalog == nil {
 			set.StartingSince, version = timestamppb.New(st.began), strconv.FormatInt(st.began.UnixNano(), 10)
@@ -47,11 +48,13 @@ func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*
 	return resp, nil
 }
 
-func (p *provider) Abandon(_ context.Context, req *toolv1.AbandonRequest) (*toolv1.AbandonResponse, error) {
-	if s := p.fleet.roster.Load().find(serverOf(req.GetCall())); s != nil {
-		if l := s.current().link; l != nil {
-			l.session.Abandon(req.GetCall().GetAnswer().GetState())
-		}
+func (p *provider) Abandon(ctx context.Context, req *toolv1.AbandonRequest) (*toolv1.AbandonResponse, error) {
+	id := serverOf(req.GetCall())
+	if s := p.fleet.current(id.project).find(id); s != nil {
+		ctx, cancel := context.WithTimeout(ctx, peekWithin)
+		defer cancel()
+		// A question does not outlive its holder, and otherwise expires.
+		_, _ = s.do(ctx, &mcphostv1.Errand{Kind: &mcphostv1.Errand_Abandon{Abandon: req.GetCall().GetAnswer().GetState()}}, nil)
 	}
 	return &toolv1.AbandonResponse{}, nil
 }

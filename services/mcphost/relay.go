@@ -1,11 +1,11 @@
 package mcphost
 
 import (
-	"context"
 	"errors"
 
 	"github.com/go-json-experiment/json"
 
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/mcpclient"
 )
@@ -19,38 +19,33 @@ const (
 // relay makes an outside caller's own request. A server's JSON-RPC error is
 // passed on as one.
 func (p *provider) relay(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) error {
-	terms := req.GetRelay()
-	relay := mcpclient.Relay{
-		Method: terms.GetMethod(), Client: req.GetCaller().GetPrincipal(), Capabilities: terms.GetCapabilities(),
-		Responses: terms.GetResponses(), State: terms.GetState(),
-		Report: p.reporter(stream), WantsProgress: terms.GetWantsProgress(), LogLevel: terms.GetLogLevel(),
-	}
-	var out mcpclient.Outcome
+	var report *mcphostv1.Report
 	var err error
-	if id := serverOf(req); id.name == "" {
-		out, err = p.relayLibrary(stream.Context(), req, relay)
-	} else if s := p.fleet.current("").find(id); s != nil {
-		relay.Name, relay.Arguments = req.GetRef().GetTool(), req.GetArguments()
-		out, err = s.call(stream.Context(), relay.Name, relaying(relay))
+	if serverOf(req).name == "" {
+		report, err = p.relayLibrary(req, stream)
 	} else {
-		err = mcpclient.NotSent(errUnconfigured)
+		report, err = p.callServer(req, stream)
 	}
 	refusal, refused := errors.AsType[*mcpclient.Error](err)
 	if !refused {
-		return p.conclude(req, stream, out, err)
+		return p.conclude(req, stream, report, err)
 	}
 	if refusal.Code == codeHeaderMismatch || refusal.Code == codeUnsupportedRevision {
-		return p.conclude(req, stream, out, mcpclient.NotSent(errors.New(refusal.Message)))
+		return p.conclude(req, stream, report, mcpclient.NotSent(errors.New(refusal.Message)))
 	}
 	text, err := json.Marshal(refusal, lenient())
 	if err != nil {
-		return p.conclude(req, stream, out, err)
+		return p.conclude(req, stream, report, err)
 	}
 	return sendResult(stream, &toolv1.Result{Json: p.mask.JSON(text), IsError: true, ProtocolError: true})
 }
 
-func relaying(relay mcpclient.Relay) sender {
-	return func(ctx context.Context, session *mcpclient.Session) (mcpclient.Outcome, error) {
-		return session.Relay(ctx, relay)
+func relayOf(req *toolv1.CallRequest, report func(mcpclient.Progress)) mcpclient.Relay {
+	terms := req.GetRelay()
+	return mcpclient.Relay{
+		Method: terms.GetMethod(), Name: req.GetRef().GetTool(), Arguments: req.GetArguments(),
+		Client: req.GetCaller().GetPrincipal(), Capabilities: terms.GetCapabilities(),
+		Responses: terms.GetResponses(), State: terms.GetState(),
+		Report: report, WantsProgress: terms.GetWantsProgress(), LogLevel: terms.GetLogLevel(),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/mcpclient"
 )
@@ -34,56 +35,61 @@ type libraryParams struct {
 }
 
 // relayLibrary answers from the servers that the caller reaches, and no others.
-func (p *provider) relayLibrary(ctx context.Context, req *toolv1.CallRequest, relay mcpclient.Relay) (out mcpclient.Outcome, err error) {
+func (p *provider) relayLibrary(req *toolv1.CallRequest, stream toolv1.ToolProviderService_CallServer) (_ *mcphostv1.Report, err error) {
+	ctx, method := stream.Context(), req.GetRelay().GetMethod()
 	var params libraryParams
 	if json.Unmarshal(req.GetArguments(), &params) != nil {
-		return out, &mcpclient.Error{Code: codeInvalidParams, Message: "the params do not fit " + relay.Method}
+		return nil, &mcpclient.Error{Code: codeInvalidParams, Message: "the params do not fit " + method}
 	}
 	servers := p.reached(ctx, req.GetRelay().GetServers())
 	var s *server
-	switch relay.Method {
+	call := &toolv1.CallRequest{Caller: req.GetCaller(), Relay: req.GetRelay(), Ref: &toolv1.Ref{}}
+	switch method {
 	case "resources/list":
-		return listing("resources", resourceShelf(servers).merged(ctx, func(h holding) []mcpclient.Item { return h.listed }))
+		return listing("resources", resourceShelf(servers).merged(ctx, (*mcphostv1.Report).GetListed))
 	case "resources/templates/list":
-		return listing("resourceTemplates", resourceShelf(servers).merged(ctx, func(h holding) []mcpclient.Item { return h.templates }))
+		return listing("resourceTemplates", resourceShelf(servers).merged(ctx, (*mcphostv1.Report).GetTemplates))
 	case "prompts/list":
 		return listing("prompts", promptDefinitions(promptShelf(servers).offeredPrompts(ctx)))
 	case "resources/read":
-		relay.Name = params.URI
+		call.Ref.Tool = params.URI
 		s, err = resourceShelf(servers).resourceOwner(ctx, params.URI)
 	case "prompts/get":
-		relay.Arguments = params.Arguments
-		s, relay.Name, err = promptShelf(servers).promptOwner(ctx, params.Name)
+		call.Arguments = params.Arguments
+		s, call.Ref.Tool, err = promptShelf(servers).promptOwner(ctx, params.Name)
 	default:
 		return complete(ctx, servers, params)
 	}
 	if err != nil {
-		return out, err
+		return nil, err
 	}
-	return s.call(ctx, "", relaying(relay))
+	return s.send(call, stream)
 }
 
 func (p *provider) reached(ctx context.Context, named []string) []*server {
 	ctx, cancel := context.WithTimeout(ctx, libraryPatience)
 	defer cancel()
-	servers := slices.DeleteFunc(p.fleet.view(""), func(s *server) bool { return !slices.Contains(named, s.id.name) })
-	for _, s := range servers {
-		if s.current().catalog == nil {
-			s.settled(ctx)
+	unseen := func(s *server) bool {
+		st := s.visible()
+		return st.state == starting && st.catalog == nil
+	}
+	for {
+		servers := slices.DeleteFunc(p.fleet.survey(ctx, ""), func(s *server) bool { return !slices.Contains(named, s.id.name) })
+		if !slices.ContainsFunc(servers, unseen) || !wait(ctx, handAgain) {
+			return servers
 		}
 	}
-	return servers
 }
 
-func listing(member string, all []jsontext.Value) (mcpclient.Outcome, error) {
+func listing(member string, all []jsontext.Value) (*mcphostv1.Report, error) {
 	result, err := json.Marshal(map[string][]jsontext.Value{member: all}, lenient())
-	return mcpclient.Outcome{Result: result}, err
+	return &mcphostv1.Report{Result: &toolv1.Result{Json: result}}, err
 }
 
 // merged leaves out a server that cannot be asked, so that it costs the others nothing.
-func (sh shelf) merged(ctx context.Context, part func(holding) []mcpclient.Item) (all []jsontext.Value) {
+func (sh shelf) merged(ctx context.Context, part func(*mcphostv1.Report) []*mcphostv1.Item) (all []jsontext.Value) {
 	for _, h := range sh.holdings(ctx) {
-		all = append(all, definitions(part(h))...)
+		all = append(all, definitions(part(h.Report))...)
 	}
 	return all
 }
@@ -97,7 +103,7 @@ func (sh shelf) resourceOwner(ctx context.Context, uri string) (*server, error) 
 	return s, nil
 }
 
-func complete(ctx context.Context, servers []*server, params libraryParams) (out mcpclient.Outcome, err error) {
+func complete(ctx context.Context, servers []*server, params libraryParams) (_ *mcphostv1.Report, err error) {
 	var s *server
 	if params.Ref.Type == "ref/prompt" {
 		s, params.Ref.Name, err = promptShelf(servers).promptOwner(ctx, params.Ref.Name)
@@ -105,19 +111,16 @@ func complete(ctx context.Context, servers []*server, params libraryParams) (out
 		s, err = resourceShelf(servers).resourceOwner(ctx, params.Ref.URI)
 	}
 	if err != nil {
-		return out, err
+		return nil, err
 	}
 	raw, _ := json.Marshal(params) // it came from valid JSON
-	return s.call(ctx, "", func(ctx context.Context, session *mcpclient.Session) (out mcpclient.Outcome, err error) {
-		out.Result, err = session.Complete(ctx, raw)
-		return out, err
-	})
+	return s.ask(ctx, &mcphostv1.Query{Kind: mcphostv1.Query_KIND_COMPLETE, Arguments: raw})
 }
 
 // offeredPrompt is a prompt under its own name or, if several servers have that
 // name, under <server>/<name>.
 type offeredPrompt struct {
-	mcpclient.Item
+	*mcphostv1.Item
 	name   string
 	server *server
 }
@@ -125,7 +128,7 @@ type offeredPrompt struct {
 func (sh shelf) offeredPrompts(ctx context.Context) (all []offeredPrompt) {
 	uses := map[string]int{}
 	for i, h := range sh.holdings(ctx) {
-		for _, item := range h.listed {
+		for _, item := range h.GetListed() {
 			all = append(all, offeredPrompt{item, item.Key, sh.servers[i]})
 			uses[item.Key]++
 		}

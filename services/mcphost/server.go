@@ -19,6 +19,10 @@ type serverID struct{ project, name string }
 
 func (id serverID) key() string { return digest.Of(id.project, id.name) }
 
+func (id serverID) ref() *mcphostv1.ServerRef {
+	return &mcphostv1.ServerRef{Project: id.project, Name: id.name}
+}
+
 // server is one supervised MCP server. It outlasts its processes and edits to
 // its entry.
 type server struct {
@@ -26,21 +30,25 @@ type server struct {
 	deps     service.Deps
 	catalogs catalogs
 	log      *serverLog
+	// wanted ends when the server is closed.
+	wanted  context.Context
+	dismiss context.CancelFunc
 
-	mu     sync.Mutex
-	status *status
+	mu      sync.Mutex
+	status  *status
+	sighted sighting
 	// life ends when the server is to start over. Whatever the supervisor
 	// learns in a life that has ended is dropped.
 	life    context.Context
 	endLife context.CancelFunc
-	closed  bool
 }
 
 // newServer reads the server's stored catalog, for which alone it uses ctx.
-func newServer(ctx context.Context, id serverID, entry *settings, deps service.Deps, stored catalogs) *server {
-	s := &server{id: id, deps: deps, catalogs: stored, log: newServerLog(deps, id), endLife: func() {}}
-	s.status = &status{settings: entry, replaced: make(chan struct{})}
-	s.begin(func(st *status) { st.catalog = stored.recall(ctx, id, entry) })
+func (f *fleet) newServer(ctx context.Context, id serverID, entry *settings) *server {
+	s := &server{id: id, deps: f.deps, catalogs: f.catalogs, log: newServerLog(f.deps, id), endLife: func() {}}
+	s.wanted, s.dismiss = context.WithCancel(context.Background())
+	s.status = &status{settings: entry, away: f.leases != nil, replaced: make(chan struct{})}
+	s.begin(func(st *status) { st.catalog = f.catalogs.recall(ctx, id, entry) })
 	return s
 }
 
@@ -61,7 +69,7 @@ func (s *server) publish(change func(*status)) {
 	}
 	s.status = &next
 	close(last.replaced)
-	if next.state != last.state || next.catalog != last.catalog || next.offer.digest != last.offer.digest {
+	if next.state != last.state || next.catalog != last.catalog || next.offer.digest != last.offer.digest || next.holder != last.holder {
 		announce(s.deps.Bus)
 	}
 }
@@ -81,14 +89,16 @@ func (s *server) report(life context.Context, change func(*status)) {
 
 // begin ends the present life and starts the next. The lock must be held.
 func (s *server) begin(change func(*status)) {
-	if s.closed {
+	if s.wanted.Err() != nil {
 		return
 	}
 	s.endLife()
 	s.life, s.endLife = context.WithCancel(context.Background())
 	s.publish(func(st *status) {
 		st.state, st.problem, st.began, st.link = starting, "", time.Now(), nil
-		if change(st); st.settings.Disabled {
+		if change(st); st.settings.unusable() {
+			st.state, st.problem = failed, st.settings.fault
+		} else if st.settings.Disabled {
 			st.state = disabled
 		}
 	})
@@ -101,7 +111,7 @@ func (s *server) configure(entry *settings) {
 	switch last := s.status; {
 	case entry.launch != last.settings.launch:
 		s.begin(func(st *status) { st.settings, st.catalog = entry, nil })
-	case entry.Disabled != last.settings.Disabled,
+	case entry.Disabled != last.settings.Disabled, entry.unusable() && entry.fault != last.settings.fault,
 		entry.StartTimeoutSeconds != last.settings.StartTimeoutSeconds && (last.state == failed || last.state == starting):
 		s.begin(func(st *status) { st.settings = entry })
 	default:
@@ -119,7 +129,7 @@ func (s *server) restart(states ...mcphostv1.State) {
 }
 
 func (s *server) secretChanged(name string) {
-	if s.current().settings.names(name) {
+	if st := s.current(); !st.away && st.settings.names(name) {
 		s.log.note("the secret %s changed", name)
 		s.restart(starting, ready, failed, needsLogin)
 	}
@@ -129,9 +139,10 @@ func (s *server) secretChanged(name string) {
 func (s *server) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed = true
+	s.dismiss()
 	s.endLife()
 	s.publish(func(st *status) {
 		st.state, st.problem, st.link = failed, "it was removed from the configuration, or Parley is stopping", nil
+		st.away = false
 	})
 }

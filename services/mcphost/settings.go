@@ -20,7 +20,25 @@ type settings struct {
 	config.Server
 	// launch is a digest of the parts that only a restart can change.
 	launch string
+	// fault is what is wrong with the entry as the file now has it.
+	fault string
 }
+
+// settingsOf covers a file's faulty entries too, so that they show as failed.
+func settingsOf(file config.Project) map[string]*settings {
+	all := map[string]*settings{}
+	for name, entry := range file.Servers {
+		all[name] = newSettings(entry)
+	}
+	for name, fault := range file.Faults {
+		all[name] = newSettings(file.Servers[name])
+		all[name].fault = fault
+	}
+	return all
+}
+
+// unusable reports whether the entry is faulty and has no good version to fall back on.
+func (s *settings) unusable() bool { return s.fault != "" && s.Command == "" && s.URL == "" }
 
 func newSettings(entry config.Server) *settings {
 	launch := entry

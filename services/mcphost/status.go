@@ -6,6 +6,7 @@ import (
 
 	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
+	"github.com/parley-agents/parley/services/mcphost/lease"
 )
 
 const (
@@ -33,6 +34,14 @@ type status struct {
 	// link is set while the server is ready.
 	link     *link
 	replaced chan struct{}
+
+	// away is set while this replica does not hold the server, and holder then
+	// if another does. A single process holds every server, with no lease.
+	away   bool
+	holder *lease.Peer
+	lease  *lease.Lease
+	// described is set in a sighting: it is the holder's own description.
+	described *mcphostv1.Server
 }
 
 // callable reports whether a call would be served, now or after a wait.

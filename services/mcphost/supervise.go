@@ -35,27 +35,26 @@ type supervisor struct {
 	draining sync.WaitGroup
 }
 
-// supervise returns once the server is closed and all its links have ended.
-func (s *server) supervise(overdue context.Context) {
+// runHere returns once the server is closed or away, and all its links have ended.
+func (s *server) runHere(overdue context.Context) {
 	v := &supervisor{server: s, overdue: overdue}
 	defer s.log.close()
 	defer v.draining.Wait()
 	for {
 		s.mu.Lock()
-		life, state, closed := s.life, s.status.state, s.closed
+		life, st, closed := s.life, s.status, s.wanted.Err() != nil
 		s.mu.Unlock()
-		if closed {
+		if closed || st.away {
 			return
 		}
-		if state != disabled {
+		if st.state != disabled && !st.settings.unusable() {
 			v.keepUp(life)
 		}
 		<-life.Done()
 	}
 }
 
-// keepUp runs the server again and again, until it sleeps or the life ends.
-// One that needs a sign-in waits for it here, since another replica may take it.
+// keepUp runs the server again and again, until it sleeps, needs a sign-in or the life ends.
 func (v *supervisor) keepUp(life context.Context) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
@@ -71,7 +70,7 @@ func (v *supervisor) keepUp(life context.Context) {
 		if l != nil {
 			v.retire(l)
 		}
-		if err == nil || wantsLogin(err) && !v.catalogs.awaitSave(life, v.id) || !wait(life, pause) {
+		if err == nil || wantsLogin(err) || !wait(life, pause) {
 			return
 		}
 	}
@@ -106,6 +105,8 @@ func (v *supervisor) start(life context.Context) (*link, error) {
 
 // serve returns why a link broke, or nil when the server sleeps or the life ends.
 func (v *supervisor) serve(life context.Context, l *link) (err error) {
+	// A listing that hangs must not keep the server past its lease.
+	defer context.AfterFunc(v.overdue, l.session.Close)()
 	for err == nil {
 		st := v.current()
 		select {
