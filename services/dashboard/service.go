@@ -10,6 +10,7 @@ import (
 	"github.com/parley-agents/parley/services/dashboard/exchanges"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/signin"
+	"github.com/parley-agents/parley/services/dashboard/tokens"
 	"github.com/parley-agents/parley/services/dashboard/trail"
 	"github.com/parley-agents/parley/services/dashboard/web"
 )
@@ -27,6 +28,7 @@ func New(deps service.Deps) *Service {
 	magic.Mount(routes, deps)
 	trail.Mount(routes, deps)
 	exchanges.Mount(routes, deps)
+	tokens.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
