@@ -88,7 +88,7 @@ func origin(r *http.Request) *url.URL {
 }
 
 func (t *Tokens) revoke(w http.ResponseWriter, r *http.Request) error {
-	if _, err := t.auth.RevokeToken(r.Context(), &authv1.RevokeTokenRequest{Caller: web.Caller(r), Id: r.FormValue("id")}); err != nil {
+	if _, err := t.auth.RevokeToken(r.Context(), &authv1.RevokeTokenRequest{Caller: web.Caller(r), Id: r.FormValue("token")}); err != nil {
 		return err
 	}
 	if !web.IsHTMX(r) {
@@ -122,6 +122,6 @@ func revocation(t *authv1.Token, agent string) ui.Act {
 	}
 	return ui.Act{
 		Label: "Revoke", URL: "/tokens/revoke", Look: ui.Danger + ui.Small, Confirm: question,
-		Values: map[string]string{"id": t.GetId(), "for": agent},
+		Values: map[string]string{"token": t.GetId(), "for": agent},
 	}
 }
