@@ -7,6 +7,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/pkg/webrelay"
+	"github.com/parley-agents/parley/services/dashboard/agents"
 	"github.com/parley-agents/parley/services/dashboard/exchanges"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/signin"
@@ -29,6 +30,7 @@ func New(deps service.Deps) *Service {
 	trail.Mount(routes, deps)
 	exchanges.Mount(routes, deps)
 	tokens.Mount(routes, deps)
+	agents.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
