@@ -208,8 +208,8 @@ func TestLastUseIsStoredOnceAndRevivesNothing(t *testing.T) {
 		both.Wait()
 	}
 	r.verify(r.mint().GetSecret(), codes.OK) // uses are stored in order, so this one comes last
-	servicetest.Eventually(t, "every use is stored", func() bool { return r.list()[len(r.list())-1].GetLastUsed() != nil })
-	if tokens := r.list(); len(tokens) != 2 || !proto.Equal(tokens[0].GetLastUsed(), first) {
+	servicetest.Eventually(t, "every use is stored", func() bool { return r.list()[0].GetLastUsed() != nil })
+	if tokens := r.list(); len(tokens) != 2 || !proto.Equal(tokens[1].GetLastUsed(), first) {
 		t.Errorf("tokens: %v", tokens)
 	}
 }

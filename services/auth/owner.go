@@ -15,6 +15,7 @@ import (
 	"github.com/parley-agents/parley/pkg/bus"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	"github.com/parley-agents/parley/pkg/keyfile"
+	"github.com/parley-agents/parley/services/auth/tokenstore"
 )
 
 // ensureOwner makes the token in this home's file a valid owner token.
@@ -24,7 +25,7 @@ import (
 // does not lock this one's owner out.
 func (s *Service) ensureOwner(ctx context.Context) error {
 	err := keyfile.Locked(ctx, s.deps.Home.OwnerToken(), func() error {
-		id, err := keepOrWrite(s.deps.Home.Data("owner.id"), newID(), func(id string) bool { return idOf(newToken(id)) != "" })
+		id, err := keepOrWrite(s.deps.Home.Data("owner.id"), tokenstore.NewID(), func(id string) bool { return tokenstore.IDOf(tokenstore.NewToken(id)) != "" })
 		if err != nil {
 			return err
 		}
@@ -59,20 +60,20 @@ func (s *Service) admitOwner(ctx context.Context, id string) error {
 		return err
 	}
 	revoked := row.Value == nil && row.Revision > 0
-	token, err := keepOrWrite(s.deps.Home.OwnerToken(), newToken(id), func(token string) bool { return idOf(token) == id && !revoked })
-	if err != nil || bytes.Equal(row.Value.GetHash(), hashOf(token)) {
+	token, err := keepOrWrite(s.deps.Home.OwnerToken(), tokenstore.NewToken(id), func(token string) bool { return tokenstore.IDOf(token) == id && !revoked })
+	if err != nil || bytes.Equal(row.Value.GetHash(), tokenstore.Hash(token)) {
 		return err
 	}
 	return s.deps.Bus.Persist(ctx, "store the owner token's hash", func() error { return s.storeOwner(ctx, token) })
 }
 
 func (s *Service) storeOwner(ctx context.Context, token string) error {
-	id := idOf(token)
+	id := tokenstore.IDOf(token)
 	if err := s.deps.Audit.Write(ctx, auditlog.Record{Action: "token.owner", Target: id}); err != nil {
 		return err
 	}
 	_, err := s.tokens.Update(ctx, id, func(*authv1.StoredToken) (*authv1.StoredToken, error) {
-		return &authv1.StoredToken{Token: &authv1.Token{Id: id, Created: timestamppb.Now()}, Hash: hashOf(token), Owner: true}, nil
+		return &authv1.StoredToken{Token: &authv1.Token{Id: id, Created: timestamppb.Now()}, Hash: tokenstore.Hash(token), Owner: true}, nil
 	})
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
+	"github.com/parley-agents/parley/services/auth/tokenstore"
 )
 
 const (
@@ -18,12 +19,12 @@ const (
 
 // uses stores when tokens were last used, off the path of the requests.
 type uses struct {
-	tokens *tokenTable
+	tokens *tokenstore.Table
 	log    hclog.Logger
 	ids    chan string
 }
 
-func newUses(tokens *tokenTable, log hclog.Logger) *uses {
+func newUses(tokens *tokenstore.Table, log hclog.Logger) *uses {
 	return &uses{tokens: tokens, log: log, ids: make(chan string, waitingUses)}
 }
 

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"crypto/subtle"
 	"strings"
 	"time"
 
@@ -12,58 +11,62 @@ import (
 	"github.com/parley-agents/parley/pkg/caller"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	"github.com/parley-agents/parley/services/auth/idp"
+	"github.com/parley-agents/parley/services/auth/tokenstore"
 )
 
-const tokenPrincipal = "token:"
-
-var errUnknown = status.Error(codes.Unauthenticated, "the token is unknown or was revoked")
-
 func (s *Service) Verify(ctx context.Context, req *authv1.VerifyRequest) (*authv1.VerifyResponse, error) {
-	row, err := s.tokens.Get(ctx, idOf(req.GetToken()))
-	if err != nil {
-		return nil, err
-	}
-	if subtle.ConstantTimeCompare(row.Value.GetHash(), hashOf(req.GetToken())) != 1 {
-		return nil, errUnknown
-	}
-	if row.Value.GetOwner() {
-		return &authv1.VerifyResponse{Caller: caller.Owner()}, nil
-	}
-	token := row.Value.GetToken()
-	if err := checkLive(token); err != nil {
-		return nil, err
-	}
-	s.uses.note(token)
-	return &authv1.VerifyResponse{Caller: &callerv1.Caller{
-		Kind: callerv1.Kind_KIND_OUTSIDE, Principal: tokenPrincipal + token.GetId(), Label: token.GetLabel(), Reach: token.GetReach(),
-	}}, nil
-}
-
-func (s *Service) Recheck(ctx context.Context, req *authv1.RecheckRequest) (*authv1.RecheckResponse, error) {
-	principal := req.GetPrincipal()
-	if principal == caller.OwnerPrincipal || strings.HasPrefix(principal, caller.Schedule("").GetPrincipal()) {
-		return &authv1.RecheckResponse{}, nil
-	}
-	if id, isPerson := strings.CutPrefix(principal, caller.UserPrefix); isPerson {
-		return &authv1.RecheckResponse{}, s.people.Recheck(ctx, id)
-	}
-	id, isToken := strings.CutPrefix(principal, tokenPrincipal)
-	if !isToken {
-		return nil, status.Errorf(codes.Unauthenticated, "%.80q is no principal that Parley knows", principal)
+	id := tokenstore.IDOf(req.GetToken())
+	if id == "" {
+		who, err := s.idp.Verify(ctx, req)
+		return &authv1.VerifyResponse{Caller: who}, err
 	}
 	row, err := s.tokens.Get(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	return &authv1.RecheckResponse{}, checkLive(row.Value.GetToken())
+	who, err := s.holder(row.Value, req)
+	if err == nil && caller.IsOutside(who) {
+		s.uses.note(row.Value.GetToken())
+	}
+	return &authv1.VerifyResponse{Caller: who}, err
 }
 
-func checkLive(token *authv1.Token) error {
-	if token.GetExpires() == nil {
-		return errUnknown
+func (s *Service) holder(row *authv1.StoredToken, req *authv1.VerifyRequest) (*callerv1.Caller, error) {
+	switch {
+	case row.GetGrant() != nil:
+		return s.oauth.Verify(row, req)
+	case !tokenstore.Matches(row.GetHash(), req.GetToken()):
+		return nil, tokenstore.ErrUnknown
+	case row.GetOwner():
+		return caller.Owner(), nil
 	}
-	if end := token.GetExpires().AsTime(); !time.Now().Before(end) {
-		return status.Errorf(codes.Unauthenticated, "the token expired at %s", end.Format(time.RFC3339))
+	return tokenstore.Caller(row.GetToken()), tokenstore.CheckLive(row.GetToken(), time.Now())
+}
+
+func (s *Service) Recheck(ctx context.Context, req *authv1.RecheckRequest) (_ *authv1.RecheckResponse, err error) {
+	switch principal := req.GetPrincipal(); {
+	case principal == caller.OwnerPrincipal, strings.HasPrefix(principal, caller.Schedule("").GetPrincipal()):
+	case strings.HasPrefix(principal, caller.UserPrefix):
+		err = s.people.RecheckPerson(ctx, req)
+	case strings.HasPrefix(principal, idp.PrincipalPrefix):
+		err = s.idp.Recheck(principal)
+	default:
+		err = s.recheckToken(ctx, principal)
 	}
-	return nil
+	return &authv1.RecheckResponse{}, err
+}
+
+func (s *Service) recheckToken(ctx context.Context, principal string) error {
+	_, id, _ := strings.Cut(principal, ":")
+	row, err := s.tokens.Get(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case row.Value == nil, tokenstore.Principal(row.Value.GetToken()) != principal:
+		return status.Errorf(codes.Unauthenticated, "%.80q is unknown or was revoked", principal)
+	case row.Value.GetGrant() != nil:
+		return s.oauth.Recheck(row.Value)
+	}
+	return tokenstore.CheckLive(row.Value.GetToken(), time.Now())
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -11,10 +12,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/parley-agents/parley/pkg/a2awire"
+	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/digest"
+	"github.com/parley-agents/parley/pkg/oauthwire"
 )
-
-const allAgentsScope = "agents:*"
 
 // card is an agent card that parsers of both versions read: each takes its own
 // keys and passes over the other's. Neither of the SDK's encodings does that.
@@ -42,6 +43,7 @@ type scheme struct {
 	Flat   schemeFields `json:",embed"`
 	HTTP   schemeFields `json:"httpAuthSecurityScheme,omitzero"`
 	OAuth2 schemeFields `json:"oauth2SecurityScheme,omitzero"`
+	OpenID schemeFields `json:"openIdConnectSecurityScheme,omitzero"`
 }
 
 type schemeFields struct {
@@ -49,6 +51,7 @@ type schemeFields struct {
 	Scheme      string          `json:"scheme,omitzero"`
 	Flows       map[string]flow `json:"flows,omitzero"`
 	MetadataURL string          `json:"oauth2MetadataUrl,omitzero"`
+	OpenIDURL   string          `json:"openIdConnectUrl,omitzero"`
 }
 
 type flow struct {
@@ -58,9 +61,9 @@ type flow struct {
 	PKCE             bool              `json:"pkceRequired"`
 }
 
-func newCard(site string, agent published) card {
+func newCard(cfg *config.Config, site string, agent published) card {
 	url := site + agent.path()
-	either := []a2a.SecurityRequirements{{"bearer": {}}, {"oauth": {agent.scope()}}}
+	schemes, either := security(cfg, site, agent)
 	return card{
 		Name: agent.name, Description: agent.description, Version: "1.0.0",
 		Interfaces: []*a2a.AgentInterface{
@@ -71,21 +74,41 @@ func newCard(site string, agent published) card {
 		Capabilities: map[string]bool{"streaming": true, "pushNotifications": true},
 		InputModes:   a2awire.InputModes(), OutputModes: []string{"text/plain"},
 		Skills:  []a2a.AgentSkill{{ID: agent.name, Name: agent.name, Description: agent.description, Tags: []string{"chat"}}},
-		Schemes: schemes(site, agent), Requirements: either,
+		Schemes: schemes, Requirements: either,
 		LegacyURL: url, LegacyVersion: "0.3.0", LegacyTransport: a2a.TransportProtocolJSONRPC, LegacyRequirements: either,
 	}
 }
 
-func schemes(site string, agent published) map[string]scheme {
+// security returns the ways in that are open, any one of which will do.
+func security(cfg *config.Config, site string, agent published) (map[string]scheme, []a2a.SecurityRequirements) {
 	bearer := schemeFields{Description: "A token from the agent's owner.", Scheme: "bearer"}
-	oauth := schemeFields{
-		Description: "Sign-in with the owner's consent.", MetadataURL: site + "/.well-known/oauth-authorization-server",
+	schemes, either := map[string]scheme{"bearer": {Type: "http", Flat: bearer, HTTP: bearer}}, []a2a.SecurityRequirements{{"bearer": {}}}
+	if oauthwire.Served(cfg) {
+		schemes["oauth"], either = ownSignIn(site, agent), append(either, a2a.SecurityRequirements{"oauth": {agent.scope()}})
+	}
+	if issuer := cfg.Deployment.ExternalAccess.JWT.Issuer; issuer != "" {
+		schemes["oidc"], either = providerSignIn(issuer), append(either, a2a.SecurityRequirements{"oidc": {agent.scope()}})
+	}
+	return schemes, either
+}
+
+func ownSignIn(site string, agent published) scheme {
+	fields := schemeFields{
+		Description: "Sign-in with the owner's consent.", MetadataURL: site + oauthwire.MetadataPath,
 		Flows: map[string]flow{"authorizationCode": {
-			AuthorizationURL: site + "/oauth/authorize", TokenURL: site + "/oauth/token", PKCE: true,
-			Scopes: map[string]string{agent.scope(): "This agent", allAgentsScope: "Every published agent"},
+			AuthorizationURL: site + oauthwire.AuthorizePath, TokenURL: site + oauthwire.TokenPath, PKCE: true,
+			Scopes: map[string]string{agent.scope(): "This agent", oauthwire.AllAgents: "Every published agent"},
 		}},
 	}
-	return map[string]scheme{"bearer": {Type: "http", Flat: bearer, HTTP: bearer}, "oauth": {Type: "oauth2", Flat: oauth, OAuth2: oauth}}
+	return scheme{Type: "oauth2", Flat: fields, OAuth2: fields}
+}
+
+func providerSignIn(issuer string) scheme {
+	fields := schemeFields{
+		Description: "An access token from the owner's identity provider.",
+		OpenIDURL:   strings.TrimSuffix(issuer, "/") + "/.well-known/openid-configuration",
+	}
+	return scheme{Type: "openIdConnect", Flat: fields, OpenID: fields}
 }
 
 // serveCard needs no token, since the card says how to get one.
@@ -93,7 +116,7 @@ func (d *Door) serveCard(w http.ResponseWriter, r *http.Request, agent published
 	if !d.porch.Public(w, r) {
 		return
 	}
-	body, _ := json.Marshal(newCard(d.porch.PublicURL(), agent), json.Deterministic(true)) // configuration is valid text
+	body, _ := json.Marshal(newCard(d.porch.Config.Current(), d.porch.PublicURL(), agent), json.Deterministic(true)) // configuration is valid text
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "private, max-age=60")
 	w.Header().Set("ETag", strconv.Quote(digest.Of(string(body))))

@@ -18,16 +18,15 @@ import (
 	sdklog "github.com/a2aproject/a2a-go/v2/log"
 
 	"github.com/parley-agents/parley/pkg/caller"
+	"github.com/parley-agents/parley/pkg/endpoint"
 	taskv1 "github.com/parley-agents/parley/pkg/gen/parley/task/v1"
+	"github.com/parley-agents/parley/pkg/oauthwire"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/services/inboundgateway/door"
 )
 
-const (
-	doorName   = "a2a"
-	agentsPath = "/api/a2a/agents/"
-)
+const doorName = "a2a"
 
 // Door is the A2A door.
 type Door struct {
@@ -49,23 +48,23 @@ func Mount(routes *http.ServeMux, deps service.Deps, porch *door.Porch) {
 		porch: porch, quiet: slog.New(slog.DiscardHandler),
 		current: a2asrv.NewJSONRPCHandler(h, options...), legacy: a2av0.NewJSONRPCHandler(h, options...), rest: a2asrv.NewRESTHandler(h, options...),
 	}
-	const agent = agentsPath + "{agent}"
+	const agent = endpoint.A2APrefix + "{agent}"
 	routes.Handle(agent, d.ifPublished(d.serve))
 	routes.Handle(agent+"/{operation...}", d.ifPublished(d.serve))
 	// Some clients take any address with a path for the card's own.
-	for _, path := range []string{"/.well-known/agent-card.json", "/.well-known/agent.json", "", "/{$}"} {
+	for _, path := range []string{endpoint.CardSuffix, "/.well-known/agent.json", "", "/{$}"} {
 		routes.Handle("GET "+agent+path, d.ifPublished(d.serveCard))
 	}
-	routes.Handle("GET "+door.MetadataPath+agent, d.ifPublished(d.serveMetadata))
-	routes.Handle("GET "+door.MetadataPath+agent+"/{$}", d.ifPublished(d.serveMetadata))
+	routes.Handle(door.MetadataPath+agent, d.ifPublished(d.serveMetadata))
+	routes.Handle(door.MetadataPath+agent+"/{$}", d.ifPublished(d.serveMetadata))
 }
 
 // published is all that an outside caller ever sees of an agent.
 type published struct{ name, description string }
 
-func (p published) path() string { return agentsPath + p.name }
+func (p published) path() string { return endpoint.A2APrefix + p.name }
 
-func (p published) scope() string { return "agent:" + p.name }
+func (p published) scope() string { return oauthwire.AgentScope(p.name) }
 
 func (d *Door) ifPublished(next func(http.ResponseWriter, *http.Request, published)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -79,7 +78,7 @@ func (d *Door) ifPublished(next func(http.ResponseWriter, *http.Request, publish
 }
 
 func (d *Door) serveMetadata(w http.ResponseWriter, r *http.Request, agent published) {
-	d.porch.ServeMetadata(w, r, strings.TrimPrefix(r.URL.Path, door.MetadataPath), agent.scope(), allAgentsScope)
+	d.porch.ServeMetadata(w, r, agent.scope(), oauthwire.AllAgents)
 }
 
 func (d *Door) serve(w http.ResponseWriter, r *http.Request, agent published) {
@@ -91,8 +90,7 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request, agent published) {
 	x := &exchange{Visit: visit, ResponseWriter: w, agent: agent.name, operation: r.PathValue("operation")}
 	switch {
 	case !caller.Names(visit.Caller, agent.name):
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer resource_metadata=%q, error="insufficient_scope", scope=%q`,
-			d.porch.PublicURL()+door.MetadataPath+agent.path(), agent.scope()))
+		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`%s, error="insufficient_scope", scope=%q`, visit.Challenge(), agent.scope()))
 		http.Error(w, "This token does not name this agent.", http.StatusForbidden)
 	case x.isRPC() && r.Method != http.MethodPost:
 		w.Header().Set("Allow", "GET, POST")
@@ -131,6 +129,6 @@ func (d *Door) dispatch(x *exchange, r *http.Request) {
 
 // restOf is what follows the agent's name in a path.
 func restOf(path string) string {
-	segments := strings.SplitN(path, "/", strings.Count(agentsPath, "/")+2)
+	segments := strings.SplitN(path, "/", strings.Count(endpoint.A2APrefix, "/")+2)
 	return "/" + segments[len(segments)-1]
 }

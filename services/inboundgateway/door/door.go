@@ -5,7 +5,6 @@ package door
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -17,6 +16,8 @@ import (
 	"github.com/parley-agents/parley/pkg/caller"
 	"github.com/parley-agents/parley/pkg/config"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
+	"github.com/parley-agents/parley/pkg/oauthwire"
+	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 )
 
@@ -60,29 +61,32 @@ type Visit struct {
 	// Leave gives back the caller's place among its concurrent calls.
 	Leave func()
 
-	porch    *Porch
-	w        http.ResponseWriter
-	r        *http.Request
-	resource string
+	porch *Porch
+	w     http.ResponseWriter
+	r     *http.Request
+	// path is the door as the caller spelt it, and resource as tokens are bound to it.
+	path, resource string
 }
 
-// Public checks a request that needs no token, and answers it if it is refused.
+// Public checks a request that needs no token. If it returns false, it has answered.
 func (p *Porch) Public(w http.ResponseWriter, r *http.Request) bool {
 	refusal := p.check(r)
 	if refusal != nil {
 		refusal.Write(w)
+		return false
 	}
-	return refusal == nil
+	return !share(w, r)
 }
 
 // Admit checks a request's host, token and limits, for the door "mcp" or "a2a".
-// resource is the path whose metadata a 401 points to. If it returns nil, it
-// has answered.
-func (p *Porch) Admit(w http.ResponseWriter, r *http.Request, door, resource string) *Visit {
+// path is the door's, whose metadata a 401 points to. If it returns nil, it has
+// answered.
+func (p *Porch) Admit(w http.ResponseWriter, r *http.Request, door, path string) *Visit {
 	if !p.Public(w, r) {
 		return nil
 	}
-	v := &Visit{porch: p, w: w, r: r, resource: resource}
+	v := &Visit{porch: p, w: w, r: r, path: path}
+	v.resource, _ = oauthwire.ResourceAt(path)
 	var err error
 	if v.Caller, err = v.verify(r.Context(), door); err != nil {
 		v.Refuse(err)
@@ -97,7 +101,7 @@ func (p *Porch) Admit(w http.ResponseWriter, r *http.Request, door, resource str
 }
 
 func (v *Visit) verify(ctx context.Context, door string) (*callerv1.Caller, error) {
-	who, err := v.porch.tokens.Caller(ctx, v.r.Header.Get("Authorization"), door)
+	who, err := v.porch.tokens.CallerAt(ctx, v.r.Header.Get("Authorization"), door, v.porch.PublicURL(), v.resource)
 	if err == nil && !caller.IsOutside(who) {
 		err = status.Error(codes.Unauthenticated, "the owner's token is not for the doors")
 	}
@@ -112,10 +116,12 @@ func (v *Visit) Refuse(err error) {
 		(&Refusal{Status: http.StatusServiceUnavailable, Text: "Parley cannot take this call now. Try again shortly.", RetryAfter: 5 * time.Second}).Write(v.w)
 		return
 	}
-	challenge := fmt.Sprintf(`Bearer resource_metadata=%q`, v.porch.PublicURL()+MetadataPath+v.resource)
-	text := "A bearer token is needed."
+	challenge, text := v.Challenge(), "A bearer token is needed."
 	if !errors.Is(err, errNoToken) {
-		challenge, text = challenge+`, error="invalid_token"`, "The token is unknown, expired or revoked."
+		challenge, text = challenge+`, error="invalid_token"`, "The token will not do: "+rpc.Message(err)+"."
+	}
+	if len(oauthwire.Issuers(v.porch.Config.Current(), v.porch.PublicURL())) > 0 {
+		text += " A client that speaks OAuth signs in for one."
 	}
 	v.w.Header().Set("WWW-Authenticate", challenge)
 	(&Refusal{Status: http.StatusUnauthorized, Text: text + " The owner makes one with `parley tokens mint`."}).Write(v.w)

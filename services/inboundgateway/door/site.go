@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/parley-agents/parley/pkg/config"
+	"github.com/parley-agents/parley/pkg/oauthwire"
 )
 
 // ForeignHost is the answer to a request for a name that is not ours.
@@ -35,7 +36,7 @@ func (s *Site) check(r *http.Request) *Refusal {
 	if _, ours := s.Host(r); !ours {
 		return &Refusal{Status: http.StatusForbidden, Text: ForeignHost}
 	}
-	if origin := r.Header.Get("Origin"); origin != "" && !s.owns(origin, isLoopback(hostOf(s.PublicURL()))) {
+	if origin := r.Header.Get("Origin"); origin != "" && !s.owns(origin, oauthwire.IsLoopback(hostOf(s.PublicURL()))) {
 		return &Refusal{Status: http.StatusForbidden, Text: "This Origin is neither public_url nor in external_access.allowed_hosts."}
 	}
 	return nil
@@ -85,15 +86,10 @@ func peerOf(r *http.Request) netip.Addr {
 
 func (s *Site) owns(address string, loopbackToo bool) bool {
 	host := hostOf(address)
-	return host != "" && (loopbackToo && isLoopback(host) || host == hostOf(s.PublicURL()) ||
+	return host != "" && (loopbackToo && oauthwire.IsLoopback(host) || host == hostOf(s.PublicURL()) ||
 		slices.ContainsFunc(s.Config.Current().Deployment.ExternalAccess.AllowedHosts, func(allowed string) bool {
 			return host == allowed || host == hostOf("//"+allowed)
 		}))
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || host == "localhost"
 }
 
 func hostOf(address string) string {

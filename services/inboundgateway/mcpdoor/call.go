@@ -6,12 +6,13 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/parley-agents/parley/pkg/endpoint"
 	"github.com/parley-agents/parley/services/inboundgateway/door"
 )
 
 func (d *Door) call(x *exchange, servers []string) {
 	cfg, name := d.porch.Config.Current(), x.call.Params.Name
-	switch agent, asks := strings.CutPrefix(name, askPrefix); {
+	switch agent, asks := strings.CutPrefix(name, endpoint.AskPrefix); {
 	case name == listAgentsTool:
 		list, _ := json.Marshal(map[string][]publicAgent{"agents": reachable(cfg, x.Caller)}) // configuration is valid text
 		result := textResult(false, string(list))

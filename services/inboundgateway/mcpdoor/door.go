@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/parley-agents/parley/pkg/endpoint"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
+	"github.com/parley-agents/parley/pkg/oauthwire"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/services/inboundgateway/door"
@@ -36,15 +38,12 @@ func Mount(routes *http.ServeMux, deps service.Deps, porch *door.Porch) *Door {
 		registry: registryv1.NewRegistryServiceClient(deps.RPC.Conn(rpc.Registry)),
 		holds:    &holds{bus: deps.Bus, open: map[string][]*heldCall{}},
 	}
-	describe := func(path string) http.Handler {
-		return d.ifOpen(func(w http.ResponseWriter, r *http.Request) { porch.ServeMetadata(w, r, path, "agents:*") })
-	}
-	for _, path := range []string{"/api/mcp", "/mcp"} {
+	describe := d.ifOpen(func(w http.ResponseWriter, r *http.Request) { porch.ServeMetadata(w, r, oauthwire.AllAgents) })
+	for _, path := range []string{endpoint.MCPPath, endpoint.MCPPath + "/{$}", "/mcp", "/mcp/{$}"} {
 		routes.Handle(path, d.ifOpen(d.serve))
-		routes.Handle(path+"/{$}", d.ifOpen(d.serve))
-		routes.Handle("GET "+door.MetadataPath+path, describe(path))
+		routes.Handle(door.MetadataPath+path, describe)
 	}
-	routes.Handle("GET "+door.MetadataPath, describe(""))
+	routes.Handle(door.MetadataPath, describe)
 	return d
 }
 

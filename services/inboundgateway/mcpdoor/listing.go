@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/parley-agents/parley/pkg/config"
+	"github.com/parley-agents/parley/pkg/endpoint"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	"github.com/parley-agents/parley/services/inboundgateway/door"
@@ -17,7 +18,6 @@ import (
 
 const (
 	listAgentsTool = "parley_list_agents"
-	askPrefix      = "ask_"
 	askSchema      = `{"type":"object","properties":{` +
 		`"message":{"type":"string","description":"What to ask or tell the agent."},` +
 		`"thread_id":{"type":"string","description":"Continues the conversation that returned it. Leave it out to start a new one."}}}`
@@ -39,7 +39,7 @@ func reachable(cfg *config.Config, who *callerv1.Caller) []publicAgent {
 	var agents []publicAgent
 	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {
 		if door.Reaches(cfg, who, name) {
-			agents = append(agents, publicAgent{Name: name, Description: cfg.Agents[name].ExternalAccess.Description, Tool: askPrefix + name})
+			agents = append(agents, publicAgent{Name: name, Description: cfg.Agents[name].ExternalAccess.Description, Tool: endpoint.AskPrefix + name})
 		}
 	}
 	return agents

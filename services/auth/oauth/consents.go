@@ -1,0 +1,86 @@
+package oauth
+
+import (
+	"context"
+	"crypto/rand"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/parley-agents/parley/pkg/bus"
+	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
+)
+
+const (
+	// A request has one of openRequests slots, for waitFor.
+	openRequests = 1024
+	waitFor      = 30 * time.Minute
+
+	waiting  = authv1.ConsentState_CONSENT_STATE_WAITING
+	allowed  = authv1.ConsentState_CONSENT_STATE_ALLOWED
+	declined = authv1.ConsentState_CONSENT_STATE_DECLINED
+)
+
+type consentRow = bus.Row[authv1.StoredConsent]
+
+// consents is the table of requests to be let in.
+type consents struct {
+	slots[authv1.StoredConsent, *authv1.StoredConsent]
+	table *bus.Table[authv1.StoredConsent, *authv1.StoredConsent]
+}
+
+func newConsents(conn *bus.Conn, now func() time.Time) *consents {
+	table := bus.NewTable[authv1.StoredConsent](conn, "oauth_consents")
+	table.MaxAge = waitFor
+	return &consents{table: table, slots: slots[authv1.StoredConsent, *authv1.StoredConsent]{
+		table: table, count: openRequests, now: now,
+		stay: func(c *authv1.StoredConsent) (string, time.Time) {
+			return c.GetConsent().GetId(), c.GetConsent().GetExpires().AsTime()
+		},
+	}}
+}
+
+// add gives request its id, short code and times.
+func (c *consents) add(ctx context.Context, request *authv1.StoredConsent) error {
+	consent, letters, now := request.GetConsent(), rand.Text(), c.now()
+	consent.State, consent.ShortCode = waiting, letters[:4]+"-"+letters[4:8]
+	consent.Created, consent.Expires = timestamppb.New(now), timestamppb.New(now.Add(waitFor))
+	_, err := c.slots.add(ctx, func(id string) *authv1.StoredConsent {
+		consent.Id = id
+		return request
+	})
+	return err
+}
+
+// waiting lists the undecided requests, the newest first.
+func (c *consents) waiting(ctx context.Context) ([]*authv1.Consent, error) {
+	bySlot := map[string]*authv1.Consent{} // a row that changes meanwhile comes twice
+	for row, err := range c.table.All(ctx, ">") {
+		if err != nil {
+			return nil, err
+		}
+		bySlot[row.Key] = row.Value.GetConsent()
+	}
+	now := c.now()
+	maps.DeleteFunc(bySlot, func(_ string, c *authv1.Consent) bool {
+		return c.GetState() != waiting || !now.Before(c.GetExpires().AsTime())
+	})
+	return slices.SortedFunc(maps.Values(bySlot), func(a, b *authv1.Consent) int {
+		return b.GetCreated().AsTime().Compare(a.GetCreated().AsTime())
+	}), nil
+}
+
+// find takes an id, or the short code of a request that waits.
+func (c *consents) find(ctx context.Context, name string) (consentRow, error) {
+	if !strings.Contains(name, "-") {
+		return c.get(ctx, name)
+	}
+	all, err := c.waiting(ctx)
+	if i := slices.IndexFunc(all, func(c *authv1.Consent) bool { return strings.EqualFold(c.GetShortCode(), name) }); i >= 0 {
+		return c.get(ctx, all[i].GetId())
+	}
+	return consentRow{}, err
+}
