@@ -17,7 +17,7 @@ test-race:
 	go test -count=1 -race -timeout 20m $(PACKAGES)
 
 test-interop: scripts/e2e/node_modules .bin/nats .bin/gopls
-	go test -count=1 -tags interop ./scripts/e2e/interop ./scripts/e2e/browser ./scripts/e2e/conformance/...
+	go test -count=1 -tags interop ./scripts/e2e/interop ./scripts/e2e/browser ./scripts/e2e/pages/... ./scripts/e2e/conformance/...
 
 test-containers: scripts/e2e/node_modules .bin/nats
 	go test -count=1 -timeout 20m -tags containers ./scripts/e2e/containers

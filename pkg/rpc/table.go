@@ -22,7 +22,7 @@ var access = byMethod(peopleGrants(), oauthGrants(), shellGrants(), chatGrants()
 	{from: []string{Gateway}, as: nobody, methods: []string{webv1.WebService_Serve_FullMethodName}},
 	{from: []string{Dashboard}, as: caller.IsAdmin, methods: []string{systemv1.SystemService_Status_FullMethodName}},
 	{from: []string{Dashboard}, as: nobody, methods: []string{systemv1.HealthService_Check_FullMethodName}},
-	{from: []string{Auth, Config}, as: nobody, methods: []string{systemv1.SystemService_GetAddress_FullMethodName}},
+	{from: []string{Auth}, as: nobody, methods: []string{systemv1.SystemService_GetAddress_FullMethodName}},
 	{from: []string{Vault}, as: nobody, methods: []string{vaultv1.HolderService_Forget_FullMethodName}},
 	{from: []string{Gateway}, as: nobody, methods: []string{
 		systemv1.HealthService_Check_FullMethodName,
