@@ -93,6 +93,7 @@ func (safeNodes) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 	r.Register(ast.KindImage, renderLink)
 	r.Register(ast.KindAutoLink, renderLink)
 	r.Register(ast.KindHeading, renderHeading)
+	r.Register(ast.KindParagraph, renderParagraph)
 }
 
 func renderLink(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
@@ -122,14 +123,4 @@ func anchor(address string) (open, shut string) {
 	}
 	address = templ.EscapeString(address)
 	return `<a href="` + address + `" title="` + address + `" target="_blank" rel="noopener noreferrer">`, "</a>"
-}
-
-// renderHeading keeps a text's headings out of the page's own outline.
-func renderHeading(w util.BufWriter, _ []byte, _ ast.Node, entering bool) (ast.WalkStatus, error) {
-	tag := "</p>\n"
-	if entering {
-		tag = `<p class="heading">`
-	}
-	_, err := w.WriteString(tag)
-	return ast.WalkContinue, err
 }

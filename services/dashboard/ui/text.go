@@ -20,6 +20,14 @@ func Exact(text string) templ.Component {
 	return templ.Raw(spell(templ.EscapeString(text), `<span class="unseen">U+%04X</span>`))
 }
 
+// preformatted makes up for the line end that a browser drops after <pre>.
+func preformatted(text string) templ.Component {
+	if strings.HasPrefix(text, "\n") {
+		text = "\n" + text
+	}
+	return Exact(text)
+}
+
 // Plain is Exact for where no markup can go, such as an attribute.
 func Plain(text string) string { return spell(text, "⟨U+%04X⟩") }
 

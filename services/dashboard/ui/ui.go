@@ -52,6 +52,9 @@ func WithFrame(ctx context.Context, f Frame) context.Context {
 
 func frame(ctx context.Context) Frame { return ctx.Value(frameKey{}).(Frame) }
 
+// CountWaiting is how many approvals wait for the person who sees the page.
+func CountWaiting(ctx context.Context) int { return frame(ctx).Waiting() }
+
 // Topic is a kind of change on which a Live region is drawn again.
 type Topic string
 
@@ -97,4 +100,6 @@ func sections(c *callerv1.Caller) (visible []section) {
 	return visible
 }
 
-func (s section) holds(path string) bool { return path == s.href || strings.HasPrefix(path, s.href+"/") }
+func (s section) holds(path string) bool {
+	return path == s.href || strings.HasPrefix(path, s.href+"/")
+}

@@ -6,6 +6,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"sync"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -148,6 +149,6 @@ func Caller(r *http.Request) *callerv1.Caller {
 func (rs *Routes) framed(r *http.Request, who *callerv1.Caller) context.Context {
 	return ui.WithFrame(context.WithValue(r.Context(), callerKey{}, who), ui.Frame{
 		Caller: who, Path: r.URL.Path, Asset: rs.assets.address,
-		Waiting: func() int { return rs.waiting.count(r.Context(), who) },
+		Waiting: sync.OnceValue(func() int { return rs.waiting.count(r.Context(), who) }),
 	})
 }

@@ -16,11 +16,8 @@ const parley = {
 
   function refuse(source, message) {
     const place = slot(source);
-    if (!place) {
-      // A switch that saves by itself goes back to what is in force.
-      source.closest("form.action")?.reset();
-      return parley.toast(message, "bad");
-    }
+    if (!place) return parley.toast(message, "bad");
+    // A switch that saves by itself goes back to what is in force.
     if (source.getAttribute("hx-trigger") === "change") source.closest("form").reset();
     place.textContent = message;
     place.scrollIntoView({ block: "nearest" });
@@ -42,7 +39,7 @@ const parley = {
   on("htmx:before:request", ({ target }) => slot(target)?.replaceChildren());
 
   on("htmx:after:request", (event) => {
-    const { response, text, sourceElement } = event.detail.ctx;
+    const { request, response, text, sourceElement } = event.detail.ctx;
     const header = (name) => response.headers.get(name) ?? "";
     if (header("Parley-Done")) {
       event.preventDefault();
@@ -51,6 +48,9 @@ const parley = {
       event.preventDefault();
       const plain = header("Content-Type").startsWith("text/plain");
       refuse(sourceElement, plain ? text : `The request failed with status ${response.status}. Try again.`);
+    } else if (response.status === 200 && request.method === "POST") {
+      if ("reset" in sourceElement.dataset) sourceElement.reset();
+      parley.refresh("[data-live]");
     }
   });
 
