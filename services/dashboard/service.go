@@ -11,6 +11,7 @@ import (
 	"github.com/parley-agents/parley/services/dashboard/exchanges"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/overview"
+	"github.com/parley-agents/parley/services/dashboard/settings"
 	"github.com/parley-agents/parley/services/dashboard/signin"
 	"github.com/parley-agents/parley/services/dashboard/tokens"
 	"github.com/parley-agents/parley/services/dashboard/trail"
@@ -33,6 +34,7 @@ func New(deps service.Deps) *Service {
 	tokens.Mount(routes, deps)
 	agents.Mount(routes, deps)
 	overview.Mount(routes, deps)
+	settings.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
