@@ -76,7 +76,7 @@ func page(v view) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if v.needsModel() || v.needsChat() {
+				if v.needsModel() || v.needsChat() && v.models != nil {
 					templ_7745c5c3_Err = firstSteps(v).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -339,7 +339,7 @@ func firstSteps(v view) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if v.needsModel() {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<li class=\"stack\" aria-current=\"step\"><div><h3>Add a model's key</h3><p class=\"muted\">Until there is one, agents answer with an offline stand-in, which is not a language model.</p></div>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<li class=\"stack\" aria-current=\"step\"><div><h3>Add a model's key</h3><p class=\"muted\">Agents need a language model to think with. Paste the key that its provider gave you.</p></div>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -2,6 +2,7 @@ package overview
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -25,9 +26,12 @@ type view struct {
 	trail   *auditv1.SearchResponse
 }
 
-// needsModel is false for someone who chose the offline model on purpose.
+// needsModel reports whether a key is missing. It is false for someone who chose the offline model on purpose.
 func (v view) needsModel() bool {
-	return v.models.GetAutomatic() && v.models.GetModel() == model.Offline
+	provider, _, _ := strings.Cut(v.models.GetModel(), ":")
+	return v.models.GetAutomatic() && provider == model.Offline || slices.ContainsFunc(v.models.GetProviders(), func(p *runtimev1.Provider) bool {
+		return p.GetName() == provider && p.GetKeyName() != "" && p.GetKeySource() == model.KeyMissing
+	})
 }
 
 func (v view) needsChat() bool { return v.threads != nil && len(v.threads.GetThreads()) == 0 }

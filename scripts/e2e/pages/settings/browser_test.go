@@ -1,0 +1,107 @@
+//go:build interop
+
+package settings
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/parley-agents/parley/pkg/model/modeltest"
+	"github.com/parley-agents/parley/scripts/e2e/browser"
+	"github.com/parley-agents/parley/scripts/e2e/dashboardtest"
+	"github.com/parley-agents/parley/scripts/e2e/harness"
+)
+
+func TestBrowserOverview(t *testing.T) {
+	s := prepare(t, harness.Single)
+	s.UseTool(nil)
+	admin := dashboardtest.Admin(t, s.Start())
+	b := browser.Start(t, s.URL)
+	b.SignIn(admin.Name, dashboardtest.Password)
+	b.Review("overview-empty")
+	browser.Eval[bool](b, "window.neverReloaded = true")
+
+	b.Fill("API key", "two words")
+	b.Click("Save key")
+	b.WaitFor("Paste the key alone")
+	if typed := b.Value("API key"); typed != "two words" {
+		t.Errorf("the refused form holds %q", typed)
+	}
+	b.Fill("API key", modeltest.Key)
+	b.Click("Save key")
+	b.WaitFor("Open chat")
+
+	s.Must("ask", "What changed in the last release?")
+	s.Go("ask", "--thread", "notes", "write")
+	b.WaitFor("Waiting for you")
+	b.WaitFor("What changed in the last release?")
+	b.Text("#waiting .count")
+	b.Review("overview")
+	if !browser.Eval[bool](b, "window.neverReloaded === true") {
+		t.Error("the page was loaded again")
+	}
+
+	admin.Submit("/config/people/admin/signout", nil)
+	b.WaitGone("Overview")
+	b.WaitFor("Sign in")
+}
+
+func TestBrowserConfig(t *testing.T) {
+	s := prepare(t, harness.Single)
+	s.UseTool(nil)
+	s.Write("agents/support/agent.json5", `{external_access: {mcp: true, description: "Answers questions"}}`)
+	b := browser.StartAs(t, dashboardtest.Admin(t, s.Start()))
+
+	b.Open("/config")
+	b.Fill("Name", "GITHUB_TOKEN")
+	b.Fill("Value", "first line\nsecond line")
+	s.Pipe("from-the-terminal", "vault", "set", "TRACKER_KEY")
+	b.WaitFor("TRACKER_KEY")
+	b.Click("Add credential")
+	b.WaitFor("Saved GITHUB_TOKEN")
+	if left := b.Value("Value"); left != "" {
+		t.Errorf("the saved form still holds %q", left)
+	}
+	b.Review("credentials")
+	b.ClickNear("TRACKER_KEY", "Remove")
+	b.Click("Cancel")
+	b.ClickNear("GITHUB_TOKEN", "Remove")
+	b.WaitFor("cannot be brought back")
+	b.Review("confirm")
+	b.Click("Remove")
+	b.WaitFor("Removed GITHUB_TOKEN")
+	if left := s.Must("vault", "list"); strings.Contains(left, "GITHUB_TOKEN") || !strings.Contains(left, "TRACKER_KEY") {
+		t.Errorf("the vault holds:\n%s", left)
+	}
+
+	b.Open("/config/models")
+	b.Review("models")
+
+	b.Open("/config/external")
+	b.Fill("Issuer", "half typed")
+	b.Click("MCP access")
+	b.WaitFor("MCP access is on")
+	if typed := b.Value("Issuer"); typed != "half typed" {
+		t.Errorf("another form now holds %q", typed)
+	}
+	b.Review("external")
+	s.Must("doors", "close", "mcp")
+	b.WaitGone("Published:")
+	if browser.Eval[bool](b, `document.querySelector("[role=switch]").checked`) {
+		t.Error("the switch is still on")
+	}
+
+	b.Open("/config/people")
+	b.Fill("Name", "support-lead")
+	b.ClickNear("A member's", "support")
+	b.Click("Add person")
+	b.WaitFor("Invited")
+	b.WaitFor("/welcome/")
+	b.Review("people")
+	b.Click("support-lead")
+	b.WaitFor("Not signed in anywhere")
+	b.Review("person")
+	b.Click("Remove")
+	b.Click("Remove")
+	b.WaitFor("Removed support-lead")
+}
