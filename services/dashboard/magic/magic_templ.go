@@ -382,8 +382,8 @@ func credentialPage(link *authv1.MagicLink, at stakes, action string) templ.Comp
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = ui.TextArea(ui.Field{
-					Name: "value", Label: "Value", Hint: "It goes into the vault, and not into the chat.", Required: true, Mono: true,
+				templ_7745c5c3_Err = ui.SecretArea(ui.Field{
+					Name: "value", Label: "Value", Hint: "It goes into the vault, and not into the chat.", Required: true,
 					Attrs: templ.Attributes{"id": "value", "autofocus": true},
 				}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {

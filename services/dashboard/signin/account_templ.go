@@ -109,7 +109,7 @@ func accountPage(who *callerv1.Caller, sessions []*authv1.Session, this string) 
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = ui.Form("/account/password").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Form("/account/password", templ.Attributes{"data-reset": true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
