@@ -6,6 +6,7 @@ package approval
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	"github.com/parley-agents/parley/pkg/turn"
@@ -14,6 +15,11 @@ import (
 // NeedsPerson reports whether a call in this state is in the inbox.
 func NeedsPerson(state registryv1.State) bool {
 	return state == registryv1.State_STATE_WAITING || state == registryv1.State_STATE_ASKING || state == registryv1.State_STATE_UNKNOWN
+}
+
+// OutcomeOf is how verdicts and the audit trail spell a decision.
+func OutcomeOf(decision registryv1.Decision) string {
+	return strings.ToLower(strings.TrimPrefix(decision.String(), "DECISION_"))
 }
 
 // WaitID tells apart the waits of one call, which may ask several questions.

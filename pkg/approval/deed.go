@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
+
+const maxIndentDepth = 24
 
 // Arguments is those of the built-in tools that say what a call does.
 type Arguments struct {
@@ -82,11 +85,24 @@ func writing(args Arguments, current func(path string) (string, bool)) Deed {
 	return Deed{Verb: "write the whole of", Object: args.Path, Change: &Change{After: args.Content}}
 }
 
-// Indented lays JSON out with every digit kept. What is not JSON stays as it is.
+// Indented lays JSON out with every digit kept. What is not JSON, or is nested
+// so deep that its indentation would dwarf it, stays as it is.
 func Indented(raw []byte) string {
 	value := jsontext.Value(slices.Clone(raw))
-	_ = value.Indent(jsontext.WithIndent("  "))
+	if isDeep(raw) || value.Indent(jsontext.WithIndent("  ")) != nil {
+		return string(raw)
+	}
 	return string(value)
+}
+
+func isDeep(raw []byte) bool {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for decoder.StackDepth() <= maxIndentDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // Line is one line of a change. Its Mark is '+', '-', ' ', '\\' for a remark, or '@' for a gap.

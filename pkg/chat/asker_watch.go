@@ -7,7 +7,6 @@ import (
 
 	"github.com/parley-agents/parley/pkg/approval"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
-	"github.com/parley-agents/parley/pkg/turn"
 )
 
 // The oldest waits of a thread are heard of; the others follow as those are decided.
@@ -20,22 +19,16 @@ func (w waits) has(call *registryv1.Record) bool {
 	return slices.ContainsFunc(w, func(now *registryv1.Record) bool { return approval.WaitID(now) == approval.WaitID(call) })
 }
 
-// watch keeps what holds up the thread in latest, through restarts, until ctx ends.
+// watch keeps what holds up the thread in latest until ctx ends.
 func (a *asker) watch(ctx context.Context, latest chan waits) {
-	for ctx.Err() == nil {
-		stream, err := a.inbox.WatchApprovals(ctx, &registryv1.WatchApprovalsRequest{ThreadKey: *a.key.Load(), Limit: watchedWaits})
-		for err == nil {
-			var resp *registryv1.WatchApprovalsResponse
-			if resp, err = stream.Recv(); err == nil {
-				select {
-				case <-latest:
-				default:
-				}
-				latest <- resp.GetRecords()
-			}
+	req := &registryv1.WatchApprovalsRequest{ThreadKey: *a.key.Load(), Limit: watchedWaits}
+	approval.Watch(ctx, a.inbox, req, func(page *registryv1.WatchApprovalsResponse) {
+		select {
+		case <-latest:
+		default:
 		}
-		turn.Pause(ctx)
-	}
+		latest <- page.GetRecords()
+	})
 }
 
 // decidedElsewhere reports false if the inbox does not answer.

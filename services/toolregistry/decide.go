@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/parley-agents/parley/pkg/approval"
 	"github.com/parley-agents/parley/pkg/auditlog"
 	"github.com/parley-agents/parley/pkg/bus"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
@@ -59,13 +59,13 @@ func (in *inbox) Decide(ctx context.Context, req *registryv1.DecideRequest) (*re
 func decisionTrail(call *registryv1.Record, req *registryv1.DecideRequest) auditlog.Record {
 	r := auditlog.By(req.GetCaller(), "approval.decided", call.GetName())
 	r.Agent, r.Thread, r.Call, r.Detail = call.GetOrigin().GetAgent(), call.GetOrigin().GetThread(), call.GetId(), req.GetReason()
-	r.Outcome = verdictOf(req).GetOutcome()
+	r.Outcome = approval.OutcomeOf(req.GetDecision())
 	return r
 }
 
 func verdictOf(req *registryv1.DecideRequest) *registryv1.Verdict {
 	return &registryv1.Verdict{
-		Outcome:   strings.ToLower(strings.TrimPrefix(req.GetDecision().String(), "DECISION_")),
+		Outcome:   approval.OutcomeOf(req.GetDecision()),
 		Principal: req.GetCaller().GetPrincipal(), Label: req.GetCaller().GetLabel(), Reason: req.GetReason(), Remembered: req.GetRemember() != nil,
 	}
 }

@@ -42,11 +42,11 @@ func (in *inbox) ruleFor(ctx context.Context, call *registryv1.Record, req *regi
 			`%s says approval: "always" for %s, which no saved rule overrides; approve it once, or change the file`, p.file(), t.name)
 	}
 	rule := &registryv1.Rule{
-		Id: strings.ToLower(rand.Text()[:ruleIDLength]), Agent: call.GetOrigin().GetAgent(), Audience: audience(call.GetCaller()),
+		Id: strings.ToLower(rand.Text()[:ruleIDLength]), Agent: call.GetOrigin().GetAgent(), Audience: approval.Audience(req.GetCaller(), call),
 		Ref: proto.CloneOf(call.GetRef()), Name: call.GetName(), Created: timestamppb.Now(), CreatedBy: req.GetCaller().GetPrincipal(),
 	}
-	if caller.IsMember(req.GetCaller()) {
-		rule.Audience = req.GetCaller().GetPrincipal()
+	if rule.GetAudience() == call.GetCaller().GetPrincipal() {
+		rule.AudienceLabel = call.GetCaller().GetLabel()
 	}
 	if err := narrow(rule, call, remember); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/parley-agents/parley/pkg/approval"
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/caller"
 	"github.com/parley-agents/parley/pkg/digest"
@@ -30,23 +31,9 @@ type rules struct {
 
 func ruleKey(agent, id string) string { return digest.Of(agent) + "." + id }
 
-// audience is the kind of caller that a rule is saved for.
-func audience(who *callerv1.Caller) string {
-	switch {
-	case caller.IsOutside(who):
-		return who.GetPrincipal()
-	case who.GetKind() == callerv1.Kind_KIND_SCHEDULE:
-		return "schedule"
-	case caller.IsPerson(who):
-		return "person"
-	default:
-		return "peer"
-	}
-}
-
 // covers reports whether a rule is for who's kind of caller or, if a member saved it, for who alone.
 func covers(rule *registryv1.Rule, who *callerv1.Caller) bool {
-	return rule.GetAudience() == audience(who) || caller.IsPerson(who) && rule.GetAudience() == who.GetPrincipal()
+	return rule.GetAudience() == approval.KindOf(who) || caller.IsPerson(who) && rule.GetAudience() == who.GetPrincipal()
 }
 
 func hasLapsed(rule *registryv1.Rule) bool {

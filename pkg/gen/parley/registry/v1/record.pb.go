@@ -552,7 +552,9 @@ type Rule struct {
 	Expires       *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=expires,proto3" json:"expires,omitempty"`
 	CreatedBy     string                 `protobuf:"bytes,12,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
 	// The scheme, host and port that the "url" argument must have.
-	Host          string `protobuf:"bytes,13,opt,name=host,proto3" json:"host,omitempty"`
+	Host string `protobuf:"bytes,13,opt,name=host,proto3" json:"host,omitempty"`
+	// The name of an audience that is a principal, for display.
+	AudienceLabel string `protobuf:"bytes,14,opt,name=audience_label,json=audienceLabel,proto3" json:"audience_label,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -674,6 +676,13 @@ func (x *Rule) GetCreatedBy() string {
 func (x *Rule) GetHost() string {
 	if x != nil {
 		return x.Host
+	}
+	return ""
+}
+
+func (x *Rule) GetAudienceLabel() string {
+	if x != nil {
+		return x.AudienceLabel
 	}
 	return ""
 }
@@ -829,7 +838,7 @@ const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"approvedBy\x12\x1e\n" +
 	"\n" +
 	"definition\x18\x04 \x01(\tR\n" +
-	"definition\"\x85\x04\n" +
+	"definition\"\xac\x04\n" +
 	"\x04Rule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1a\n" +
@@ -846,7 +855,8 @@ const file_parley_registry_v1_record_proto_rawDesc = "" +
 	"\aexpires\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12\x1d\n" +
 	"\n" +
 	"created_by\x18\f \x01(\tR\tcreatedBy\x12\x12\n" +
-	"\x04host\x18\r \x01(\tR\x04host\x1a<\n" +
+	"\x04host\x18\r \x01(\tR\x04host\x12%\n" +
+	"\x0eaudience_label\x18\x0e \x01(\tR\raudienceLabel\x1a<\n" +
 	"\x0eArgumentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\x94\x01\n" +
