@@ -8,6 +8,7 @@ import (
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/pkg/webrelay"
 	"github.com/parley-agents/parley/services/dashboard/agents"
+	"github.com/parley-agents/parley/services/dashboard/approvals"
 	"github.com/parley-agents/parley/services/dashboard/exchanges"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/overview"
@@ -35,6 +36,7 @@ func New(deps service.Deps) *Service {
 	agents.Mount(routes, deps)
 	overview.Mount(routes, deps)
 	settings.Mount(routes, deps)
+	approvals.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
