@@ -9,6 +9,7 @@ import (
 	"github.com/parley-agents/parley/pkg/webrelay"
 	"github.com/parley-agents/parley/services/dashboard/agents"
 	"github.com/parley-agents/parley/services/dashboard/approvals"
+	"github.com/parley-agents/parley/services/dashboard/chat"
 	"github.com/parley-agents/parley/services/dashboard/exchanges"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/overview"
@@ -37,6 +38,7 @@ func New(deps service.Deps) *Service {
 	overview.Mount(routes, deps)
 	settings.Mount(routes, deps)
 	approvals.Mount(routes, deps)
+	chat.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
