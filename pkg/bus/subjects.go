@@ -13,6 +13,8 @@ const (
 	// ApprovalRequested and ApprovalDecided carry registry.v1.ApprovalEvent.
 	ApprovalRequested = "parley.approval.requested"
 	ApprovalDecided   = "parley.approval.decided"
+	// ConsentChanged says that a request to sign in was made or decided. It is empty.
+	ConsentChanged = "parley.consent.changed"
 	// ThreadInterrupted carries thread.v1.Interrupt.
 	ThreadInterrupted = "parley.turn.interrupted"
 	// CallsTable holds registry.v1.Record. The gate writes it; the runtime wakes turns from it.

@@ -1,6 +1,8 @@
 package identity
 
 import (
+	"slices"
+
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/rpc"
 )
@@ -27,6 +29,7 @@ func events(all []string) []event {
 		{bus.VaultChanged, only(rpc.Vault), all},
 		{bus.ApprovalRequested, only(rpc.Registry), only(rpc.Registry, rpc.Runtime, rpc.Dashboard, Inspector)},
 		{bus.ApprovalDecided, only(rpc.Registry), only(rpc.Registry, rpc.Runtime, rpc.Dashboard, Inspector)},
+		{bus.ConsentChanged, only(rpc.Auth), only(rpc.Dashboard)},
 		{"parley.turn.>", only(rpc.Runtime), only(rpc.Runtime, Inspector)},
 		{"parley.gate.>", only(rpc.Registry), only(rpc.Registry)},
 		{"parley.door.>", only(rpc.Gateway), only(rpc.Gateway)},
@@ -52,6 +55,7 @@ func loans(all []string) []bus.Loan {
 
 // accounts turns the two lists into NATS's terms.
 func accounts(services []string) bus.Accounts {
+	services = slices.Compact(slices.Sorted(slices.Values(slices.Concat(services, named()))))
 	a := bus.Accounts{natsName: {Users: [1]bus.User{{Name: natsName}}}} // for the server's health check
 	for _, service := range services {
 		a[service] = ownAccount(service)
@@ -67,6 +71,14 @@ func accounts(services []string) bus.Accounts {
 		e.addTo(a)
 	}
 	return a
+}
+
+// named is the services that the lists name, which need accounts whether or not they run.
+func named() (services []string) {
+	for _, e := range events(nil) {
+		services = slices.Concat(services, e.from, e.to)
+	}
+	return slices.DeleteFunc(services, func(name string) bool { return name == Inspector })
 }
 
 func ownAccount(service string) *bus.Account {

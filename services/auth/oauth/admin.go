@@ -75,7 +75,7 @@ func (s *Server) withdrawRequests(ctx context.Context, client string) error {
 	for row, err := range s.consents.table.All(ctx, ">") {
 		if c := row.Value.GetConsent(); err == nil && c.GetClient().GetId() == client && c.GetState() != declined {
 			c.State = declined
-			_, err = s.consents.table.Put(ctx, row.Key, row.Value, row.Revision)
+			err = s.consents.store(ctx, row)
 		}
 		if err != nil {
 			return err

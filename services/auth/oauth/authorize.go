@@ -44,7 +44,7 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) (string, erro
 	if err := s.consents.add(r.Context(), request); err != nil {
 		return "", err
 	}
-	setCookie(w, r, request.GetConsent().GetId(), browser, int(waitFor.Seconds()))
+	setCookie(w, r, request.GetConsent().GetId(), browser)
 	return oauthwire.ConsentURL(request.GetConsent().GetId()), nil
 }
 
@@ -125,9 +125,9 @@ func resourceOf(params url.Values, publicURL string) (string, error) {
 	return named, nil
 }
 
-func setCookie(w http.ResponseWriter, r *http.Request, id, value string, seconds int) {
+func setCookie(w http.ResponseWriter, r *http.Request, id, value string) {
 	http.SetCookie(w, &http.Cookie{
-		Name: oauthwire.Cookie(id), Value: value, Path: "/oauth/", MaxAge: seconds,
+		Name: oauthwire.Cookie(id), Value: value, Path: "/oauth/", MaxAge: int(waitFor.Seconds()),
 		HttpOnly: true, Secure: webrelay.From(r).GetSecure(), SameSite: http.SameSiteLaxMode,
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/parley-agents/parley/pkg/bus"
@@ -30,12 +31,13 @@ type consentRow = bus.Row[authv1.StoredConsent]
 type consents struct {
 	slots[authv1.StoredConsent, *authv1.StoredConsent]
 	table *bus.Table[authv1.StoredConsent, *authv1.StoredConsent]
+	bus   *bus.Conn
 }
 
 func newConsents(conn *bus.Conn, now func() time.Time) *consents {
 	table := bus.NewTable[authv1.StoredConsent](conn, "oauth_consents")
 	table.MaxAge = waitFor
-	return &consents{table: table, slots: slots[authv1.StoredConsent, *authv1.StoredConsent]{
+	return &consents{table: table, bus: conn, slots: slots[authv1.StoredConsent, *authv1.StoredConsent]{
 		table: table, count: openRequests, now: now,
 		stay: func(c *authv1.StoredConsent) (string, time.Time) {
 			return c.GetConsent().GetId(), c.GetConsent().GetExpires().AsTime()
@@ -52,8 +54,18 @@ func (c *consents) add(ctx context.Context, request *authv1.StoredConsent) error
 		consent.Id = id
 		return request
 	})
+	c.announce()
 	return err
 }
+
+// store writes a decision over the row that it was made on.
+func (c *consents) store(ctx context.Context, row consentRow) error {
+	_, err := c.table.Put(ctx, row.Key, row.Value, row.Revision)
+	c.announce()
+	return err
+}
+
+func (c *consents) announce() { c.bus.Announce(bus.ConsentChanged, &emptypb.Empty{}) }
 
 // waiting lists the undecided requests, the newest first.
 func (c *consents) waiting(ctx context.Context) ([]*authv1.Consent, error) {

@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	errNoRequest = status.Error(codes.NotFound, "this request to sign in has ended; start again from the application")
+	errNoRequest = status.Error(codes.NotFound, "this request to sign in has ended, or another browser began it; if the application is not connected, start again from there")
 	errDecided   = status.Error(codes.FailedPrecondition, "this request to sign in is decided already")
 )
 
@@ -82,7 +82,7 @@ func (s *Server) DecideConsent(ctx context.Context, req *authv1.DecideConsentReq
 		err = s.recordDecision(ctx, req.GetCaller(), "consent.decline", row.Value)
 	}
 	if err == nil {
-		_, err = s.consents.table.Put(ctx, row.Key, row.Value, row.Revision)
+		err = s.consents.store(ctx, row)
 	}
 	if errors.Is(err, bus.ErrConflict) {
 		err = errDecided

@@ -19,12 +19,12 @@ import (
 const codeFor = 5 * time.Minute
 
 func ended() error {
-	return fail("invalid_request", "it has ended, or another browser began it; start again from the application")
+	return fail("invalid_request", "it has ended, or another browser began it; if the application is not connected, start again from there")
 }
 
 // resume takes the browser that began a request back to the client, once it is
 // decided. Nobody else is ever given the code, not even whoever allowed it.
-func (s *Server) resume(w http.ResponseWriter, r *http.Request) (location string, err error) {
+func (s *Server) resume(_ http.ResponseWriter, r *http.Request) (string, error) {
 	id := r.URL.Query().Get(oauthwire.RequestParameter)
 	row, err := s.consents.get(r.Context(), id)
 	if err != nil {
@@ -39,15 +39,9 @@ func (s *Server) resume(w http.ResponseWriter, r *http.Request) (location string
 		return oauthwire.ConsentURL(id), nil
 	case allowed:
 		code, err := s.issueCode(r.Context(), request)
-		if err != nil {
-			return "", err
-		}
-		location = answer(request, url.Values{"code": {code}})
-	default:
-		location = refusal(request, fail("access_denied", "an administrator declined the request"))
+		return answer(request, url.Values{"code": {code}}), err
 	}
-	setCookie(w, r, id, "", -1)
-	return location, nil
+	return refusal(request, fail("access_denied", "an administrator declined the request")), nil
 }
 
 // issueCode begins the sign-in that has the request's id. A browser that lost
