@@ -10,6 +10,7 @@ import (
 	"github.com/parley-agents/parley/services/dashboard/agents"
 	"github.com/parley-agents/parley/services/dashboard/approvals"
 	"github.com/parley-agents/parley/services/dashboard/chat"
+	"github.com/parley-agents/parley/services/dashboard/consent"
 	"github.com/parley-agents/parley/services/dashboard/exchanges"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/overview"
@@ -39,6 +40,7 @@ func New(deps service.Deps) *Service {
 	settings.Mount(routes, deps)
 	approvals.Mount(routes, deps)
 	chat.Mount(routes, deps)
+	consent.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
