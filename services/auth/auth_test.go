@@ -33,7 +33,10 @@ type rig struct {
 }
 
 func start(t *testing.T, dir home.Dir, replicas ...service.Spec) rig {
-	s := servicetest.Start(t, dir, config.Default(), append(replicas, service.Named(rpc.Auth, auth.New))...)
+	return rigOf(t, servicetest.Start(t, dir, config.Default(), append(replicas, service.Named(rpc.Auth, auth.New))...))
+}
+
+func rigOf(t *testing.T, s *servicetest.Stack) rig {
 	from := func(name string) authv1.AuthServiceClient {
 		return authv1.NewAuthServiceClient(s.Deps[name].RPC.Conn(rpc.Auth))
 	}
