@@ -53,13 +53,14 @@ type mcpServerRow struct {
 	Transport   string `json:"transport"`
 	Revision    string `json:"revision"`
 	Confinement string `json:"confinement"`
+	Host        string `json:"host"`
 }
 
 func mcpServerRowOf(s *mcphostv1.Server) mcpServerRow {
 	state := strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(s.GetState().String(), "STATE_")), "_", "-")
 	return mcpServerRow{
 		Name: s.GetName(), State: state, Tools: s.GetTools(), Error: s.GetError(), Project: s.GetProject(),
-		Transport: s.GetTransport(), Revision: s.GetRevision(), Confinement: s.GetConfinement(),
+		Transport: s.GetTransport(), Revision: s.GetRevision(), Confinement: s.GetConfinement(), Host: s.GetHost(),
 	}
 }
 

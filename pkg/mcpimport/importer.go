@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
@@ -43,6 +44,8 @@ type Result struct {
 type Importer struct {
 	config configv1.ConfigServiceClient
 	vault  vaultv1.VaultServiceClient
+	// who is nil at the command line, where the gateway knows.
+	who    *callerv1.Caller
 	dryRun bool
 	// stored names the vault's secrets, and placed the servers of this import.
 	stored map[string]bool
@@ -51,11 +54,18 @@ type Importer struct {
 
 // NewImporter returns an importer that, in a dry run, writes nothing.
 func NewImporter(ctx context.Context, stack grpc.ClientConnInterface, dryRun bool) (*Importer, error) {
+	im, err := NewImporterFor(ctx, nil, stack, stack)
+	im.dryRun = dryRun
+	return im, err
+}
+
+// NewImporterFor returns an importer for a service that acts for who.
+func NewImporterFor(ctx context.Context, who *callerv1.Caller, config, vault grpc.ClientConnInterface) (*Importer, error) {
 	im := &Importer{
-		config: configv1.NewConfigServiceClient(stack), vault: vaultv1.NewVaultServiceClient(stack), dryRun: dryRun,
+		config: configv1.NewConfigServiceClient(config), vault: vaultv1.NewVaultServiceClient(vault), who: who,
 		stored: map[string]bool{}, placed: map[[2]string]Server{},
 	}
-	list, err := im.vault.List(ctx, &vaultv1.ListRequest{})
+	list, err := im.vault.List(ctx, &vaultv1.ListRequest{Caller: who})
 	for _, secret := range list.GetSecrets() {
 		im.stored[secret.GetName()] = true
 	}
@@ -88,7 +98,7 @@ func (im *Importer) Import(ctx context.Context, from Source, server Server) Resu
 func (im *Importer) add(ctx context.Context, server Server, result *Result) error {
 	for attempt := 1; ; attempt++ {
 		entry, secrets := server.Entry(attempt)
-		req := &configv1.AddServerRequest{Project: result.Project, Name: server.Name, Json: entry, Unseen: true, DryRun: true}
+		req := &configv1.AddServerRequest{Caller: im.who, Project: result.Project, Name: server.Name, Json: entry, Unseen: true, DryRun: true}
 		resp, err := im.config.AddServer(ctx, req)
 		switch taken := status.Code(err) == codes.AlreadyExists; {
 		case err != nil && !taken:
@@ -120,7 +130,7 @@ func (im *Importer) store(ctx context.Context, secrets []Secret, result *Result)
 			continue
 		}
 		if !im.dryRun {
-			if _, err := im.vault.Set(ctx, &vaultv1.SetRequest{Name: secret.Name, Value: []byte(secret.Value)}); err != nil {
+			if _, err := im.vault.Set(ctx, &vaultv1.SetRequest{Caller: im.who, Name: secret.Name, Value: []byte(secret.Value)}); err != nil {
 				return fmt.Errorf("store %s in the vault: %w", secret.Name, err)
 			}
 		}
@@ -132,7 +142,7 @@ func (im *Importer) store(ctx context.Context, secrets []Secret, result *Result)
 // takeBack removes the secrets of a server that could not be written.
 func (im *Importer) takeBack(ctx context.Context, result *Result) error {
 	for ; len(result.Secrets) > 0 && !im.dryRun; result.Secrets = result.Secrets[1:] {
-		if _, err := im.vault.Remove(ctx, &vaultv1.RemoveRequest{Name: result.Secrets[0]}); err != nil {
+		if _, err := im.vault.Remove(ctx, &vaultv1.RemoveRequest{Caller: im.who, Name: result.Secrets[0]}); err != nil {
 			return err
 		}
 		delete(im.stored, result.Secrets[0])

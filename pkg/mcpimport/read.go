@@ -21,6 +21,7 @@ type Server struct {
 	// Err says why the server cannot be imported.
 	Err   error
 	entry *document.Node
+	given []givenSecret
 }
 
 // Read converts the source's servers.

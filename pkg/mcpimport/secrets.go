@@ -21,7 +21,11 @@ func (s Server) Entry(attempt int) (json []byte, secrets []Secret) {
 	if attempt > 1 {
 		x.suffix = "_" + strconv.Itoa(attempt)
 	}
-	return x.copy(s.entry, "").JSON(), x.secrets
+	entry := x.copy(s.entry, "")
+	for _, secret := range s.given {
+		entry.Section(secret.section).Put(secret.key, document.Text(x.hideWhole(secret.key, secret.value)))
+	}
+	return entry.JSON(), x.secrets
 }
 
 // Same reports whether two servers are one, secrets included.
@@ -69,6 +73,15 @@ func (x *extractor) hide(name, text string) string {
 		at = span.to
 	}
 	return out.String() + text[at:]
+}
+
+// hideWhole leaves only a scheme such as Bearer, or a reference that is all of the rest.
+func (x *extractor) hideWhole(name, text string) string {
+	scheme := x.detector.scheme.FindString(text)
+	if rest := text[len(scheme):]; rest != "" && (!strings.HasPrefix(rest, "${") || x.detector.reference.FindString(rest) != rest) {
+		return scheme + "${vault:" + x.store(name, rest) + "}"
+	}
+	return text
 }
 
 func (x *extractor) store(label, value string) string {

@@ -44,6 +44,8 @@ type Config struct {
 	// how it wants to be signed in to.
 	Headers map[string]string
 	Store   Store
+	// Person is who takes a step of a sign-in. Only whoever began one can finish it.
+	Person string
 	// OnSecret is told of every token and client secret before it is used, so
 	// that it can be masked. It may hear of one many times.
 	OnSecret func(secret string)
@@ -89,6 +91,12 @@ func New(cfg Config) (*Client, error) {
 func (c *Client) SignedIn(ctx context.Context) (bool, error) {
 	rec, _, err := c.load(ctx)
 	return err == nil && rec.Grant != nil && !rec.Grant.Refused, err
+}
+
+// HasToken reports whether requests carry a token, as far as the last one knew. It does no I/O.
+func (c *Client) HasToken() bool {
+	seen := c.cached.Load()
+	return seen != nil && seen.grant != nil
 }
 
 // CloseIdleConnections releases the connections that are not in use.

@@ -43,7 +43,7 @@ func (c *Client) Begin(ctx context.Context, redirectURL string) (authorizationUR
 	}
 	l := &login{
 		Client: client, State: rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: redirectURL,
-		NeedsIssuer: p.AuthorizationResponseIssParameterSupported, Expires: time.Now().Add(loginTime),
+		Person: c.cfg.Person, NeedsIssuer: p.AuthorizationResponseIssParameterSupported, Expires: time.Now().Add(loginTime),
 	}
 	if err := c.update(ctx, func(rec *record) bool { rec.Login = l; return true }); err != nil {
 		return "", err
@@ -92,7 +92,7 @@ func parseRedirect(pasted string) url.Values {
 // claim takes the sign-in out of the store, so that its code is spent once.
 func (c *Client) claim(ctx context.Context, state string) (l *login, err error) {
 	err = c.update(ctx, func(rec *record) bool {
-		if l = rec.Login; l != nil && subtle.ConstantTimeCompare([]byte(l.State), []byte(state)) == 0 {
+		if l = rec.Login; l != nil && (subtle.ConstantTimeCompare([]byte(l.State), []byte(state)) == 0 || l.Person != c.cfg.Person) {
 			l = nil
 		}
 		rec.Login = nil

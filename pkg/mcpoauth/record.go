@@ -40,6 +40,7 @@ type registration struct {
 type login struct {
 	Client      registration `json:"client"`
 	State       string       `json:"state"`
+	Person      string       `json:"person,omitempty"`
 	Verifier    string       `json:"verifier"`
 	RedirectURL string       `json:"redirect_url"`
 	NeedsIssuer bool         `json:"needs_issuer"`

@@ -1,12 +1,18 @@
 package rpc
 
-import mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
+import (
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
+	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+)
 
-// Replicas of mcp-host have a contract of their own. With ToolProviderService
-// they could also call the other providers' tools, past the gate.
 func hostGrants() []grant {
-	return []grant{{from: []string{MCPHost}, as: nobody, methods: []string{
-		mcphostv1.PeerService_Peek_FullMethodName,
-		mcphostv1.PeerService_Run_FullMethodName,
-	}}}
+	return []grant{
+		// Replicas of mcp-host have a contract of their own. With ToolProviderService
+		// they could also call the other providers' tools, past the gate.
+		{from: []string{MCPHost}, as: nobody, methods: []string{
+			mcphostv1.PeerService_Peek_FullMethodName,
+			mcphostv1.PeerService_Run_FullMethodName,
+		}},
+		forAdmins(Registry, registryv1.RegistryService_ListServerTools_FullMethodName),
+	}
 }

@@ -29,6 +29,8 @@ func isWord(secret string) bool {
 type Mask struct {
 	mu    sync.Mutex
 	forms atomic.Pointer[[]string] // longest first
+	// doubtful holds what only Text hides.
+	doubtful atomic.Pointer[Mask]
 }
 
 // Add hides value from now on, as it is and as JSON or a URL would spell it.
@@ -45,6 +47,13 @@ func (m *Mask) Add(value string) {
 	m.forms.Store(&forms)
 }
 
+// AddDoubtful is Add for a value that only looks like a secret. It is hidden in
+// errors and logs, and left in content, which hiding it could corrupt.
+func (m *Mask) AddDoubtful(value string) {
+	m.doubtful.CompareAndSwap(nil, &Mask{})
+	m.doubtful.Load().Add(value)
+}
+
 func (m *Mask) load() []string {
 	if forms := m.forms.Load(); forms != nil {
 		return *forms
@@ -56,6 +65,9 @@ func (m *Mask) load() []string {
 func (m *Mask) Text(s string) string {
 	for _, form := range m.load() {
 		s = strings.ReplaceAll(s, form, Masked)
+	}
+	if doubtful := m.doubtful.Load(); doubtful != nil {
+		return doubtful.Text(s)
 	}
 	return s
 }

@@ -81,6 +81,7 @@ func (s *server) describe(st *status) *mcphostv1.Server {
 	d := &mcphostv1.Server{
 		Name: s.id.name, Project: s.id.project, State: st.state, Tools: uint32(len(st.tools())), Error: st.problem,
 		Transport: "stdio", Revision: seen.Revision, Confinement: string(st.link.confinement()), Host: st.lease.Address(),
+		SignedIn: st.link != nil && st.link.signIn != nil && st.link.signIn.HasToken(),
 	}
 	if st.settings.unusable() {
 		d.Transport = ""

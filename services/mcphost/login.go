@@ -53,7 +53,7 @@ func (a *admin) signInStep(ctx context.Context, req signInRequest, action string
 		return nil, err
 	}
 	record := auditlog.By(req.GetCaller(), action, s.id.name)
-	if err = s.withSignIn(ctx, step); err == nil {
+	if err = s.withSignIn(ctx, req.GetCaller().GetPrincipal(), step); err == nil {
 		record.Outcome = "ok"
 		a.audit.Note(record)
 		return s, nil
@@ -66,7 +66,7 @@ func (a *admin) signInStep(ctx context.Context, req signInRequest, action string
 	return nil, grpcstatus.Errorf(codes.FailedPrecondition, "%s: %s", s.id.name, record.Detail)
 }
 
-func (s *server) withSignIn(ctx context.Context, step func(*mcpoauth.Client) error) error {
+func (s *server) withSignIn(ctx context.Context, person string, step func(*mcpoauth.Client) error) error {
 	settings := s.current().settings
 	if settings.URL == "" {
 		return errors.New(`it is a local command, and only a server with a "url" is signed in to; give it its key in "env"`)
@@ -75,7 +75,7 @@ func (s *server) withSignIn(ctx context.Context, step func(*mcpoauth.Client) err
 	if err != nil {
 		return err
 	}
-	client, err := s.signInFor(entry)
+	client, err := s.signInFor(entry, person)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 
 // dial gives l a session with a remote server.
 func (s *server) dial(ctx context.Context, l *link, entry config.Server, opts mcpclient.Options) (err error) {
-	if l.signIn, err = s.signInFor(entry); err != nil {
+	if l.signIn, err = s.signInFor(entry, ""); err != nil {
 		return err
 	}
 	remote := mcpclient.Remote{URL: entry.URL, Type: mcpclient.Type(entry.Type), Headers: entry.Headers, Transport: l.signIn}
@@ -26,9 +26,9 @@ func (s *server) dial(ctx context.Context, l *link, entry config.Server, opts mc
 	return err
 }
 
-func (s *server) signInFor(entry config.Server) (*mcpoauth.Client, error) {
+func (s *server) signInFor(entry config.Server, person string) (*mcpoauth.Client, error) {
 	return mcpoauth.New(mcpoauth.Config{
-		ServerURL: entry.URL, Settings: entry.OAuth, Headers: entry.Headers, OnSecret: s.deps.Secrets.Mask.Add,
+		ServerURL: entry.URL, Settings: entry.OAuth, Headers: entry.Headers, Person: person, OnSecret: s.deps.Secrets.Mask.Add,
 		Store: tokenStore{vault: vaultv1.NewVaultServiceClient(s.deps.RPC.Conn(rpc.Vault)), name: "oauth_" + s.id.key()},
 	})
 }

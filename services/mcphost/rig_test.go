@@ -99,7 +99,10 @@ func (r *rig) edit(name string, change func(*config.Server)) {
 }
 
 func (r *rig) start() {
-	build := func(deps service.Deps) *mcphost.Service {
+	build := func(deps service.Deps) service.Service {
+		if strings.HasPrefix(r.Name(), "TestAcrossAHop/") {
+			return newPair(r, deps)
+		}
 		r.service = mcphost.New(deps)
 		return r.service
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/digest"
+	"github.com/parley-agents/parley/pkg/mcpimport"
 	"github.com/parley-agents/parley/pkg/secret"
 )
 
@@ -72,8 +73,12 @@ func (s *settings) callLimit(ctx context.Context) (context.Context, context.Canc
 	return timeLimit{"callTimeoutSeconds", seconds(s.CallTimeoutSeconds)}.apply(ctx)
 }
 
-// expand returns the entry with its references resolved.
+// expand returns the entry with its references resolved. From then on, a key
+// that is written out in it stays out of errors and logs.
 func (s *settings) expand(ctx context.Context, secrets *secret.Resolver) (config.Server, error) {
+	for _, value := range mcpimport.Literals(s.Server) {
+		secrets.Mask.AddDoubtful(value)
+	}
 	var errs []error
 	entry := s.rewrite(func(value string) string {
 		value, err := secrets.Expand(ctx, value)

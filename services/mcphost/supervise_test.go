@@ -304,3 +304,21 @@ func TestACommandMayHoldItsArguments(t *testing.T) {
 	r.await("path", ready)
 	r.contains(r.await("missing", failed).GetError(), `"/no/such app/server" was not found`)
 }
+
+func TestAFaultyEntryShowsAsFailed(t *testing.T) {
+	r := newRig(t)
+	r.add("kept")
+	r.cfg.Faults = map[string]string{"kept": "mcp.json:2: no such key", "new": "mcp.json:9: no such key"}
+	r.start()
+	equal(r, r.await("new", failed).GetError(), "mcp.json:9: no such key")
+	r.ended(r.call("new", "id", `{}`), codes.FailedPrecondition, "mcp.json:9")
+	equal(r, r.await("kept", ready).GetError(), "mcp.json:2: no such key; its last good entry stands")
+	id := r.id("kept")
+
+	r.cfg.Faults = nil
+	r.add("new")
+	r.stack.Configure(r.cfg)
+	r.await("new", ready)
+	equal(r, r.await("kept", ready).GetError(), "")
+	equal(r, r.id("kept"), id)
+}

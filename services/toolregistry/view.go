@@ -124,6 +124,9 @@ func (g *gate) AcceptTool(ctx context.Context, req *registryv1.AcceptToolRequest
 		if known = true; t.change == "" {
 			continue
 		}
+		if seen := req.GetChangeDigest(); seen != "" && seen != digest.Of(t.change) {
+			return nil, status.Errorf(codes.Aborted, "%s has changed again; look at it as it is now", t.name)
+		}
 		record := auditlog.By(req.GetCaller(), "tool.accepted", t.name)
 		record.Detail = t.change
 		if err := g.audit.Write(ctx, record); err != nil {

@@ -1,10 +1,11 @@
 // Faketool is a stdio MCP server whose tools are answered by a test. It posts
 // each call's arguments to URL/<tool>, and returns the reply as text.
 //
-//	faketool URL
+//	faketool URL [LOCK]
 //
 // "look" is marked read-only; "change" and "shell" are not. A reply with status
 // 400 is the tool's error, and 410 makes the server die without answering.
+// It keeps the file LOCK locked, and posts to URL/twice if another copy has it.
 package main
 
 import (
@@ -15,11 +16,15 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"syscall"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 func main() {
+	if len(os.Args) > 2 {
+		beAlone(os.Args[2])
+	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "faketool", Version: "1"}, nil)
 	for _, name := range []string{"look", "change", "shell"} {
 		server.AddTool(&mcp.Tool{
@@ -28,6 +33,16 @@ func main() {
 		}, forward)
 	}
 	if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func beAlone(lock string) {
+	fd, err := syscall.Open(lock, syscall.O_CREAT|syscall.O_RDWR, 0o600)
+	if err == nil && syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		_, err = forward(context.Background(), &mcp.CallToolRequest{Params: &mcp.CallToolParamsRaw{Name: "twice"}})
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }

@@ -71,7 +71,7 @@ func (r *Registry) gone() (rows []bus.Row[mcphostv1.Host]) {
 		if p.died.IsZero() && r.locks.abandoned(p.row.Value.GetLock()) {
 			p.died = time.Now()
 		}
-		if time.Since(p.heard) > expelAfter || !p.died.IsZero() && time.Since(p.died) >= orphansLast {
+		if time.Since(p.heard) > p.row.Value.GetLasts().AsDuration()+expelMargin || !p.died.IsZero() && time.Since(p.died) >= orphansLast {
 			rows = append(rows, p.row)
 		}
 	}

@@ -21,10 +21,11 @@ import (
 
 const (
 	beatEvery = time.Second
-	// A term ends this long after the last confirmed beat began.
-	termLasts = 5 * time.Second
-	// A silent host is expelled after this long, which leaves it time to end its servers.
-	expelAfter = termLasts + 3*time.Second
+	// A term ends this long after the last confirmed beat began. In a NATS
+	// cluster it outlasts an election, during which nothing is confirmed.
+	termLasts, clusteredTermLasts = 5 * time.Second, 20 * time.Second
+	// A silent host is expelled this long after its term, which leaves it time to end its servers.
+	expelMargin = 3 * time.Second
 	// The children of a process that was killed have ended by then.
 	orphansLast = time.Second
 	lookEvery   = 250 * time.Millisecond

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 )
 
@@ -27,14 +29,18 @@ func (t *Term) over() bool { return t.ctx.Err() != nil || time.Now().After(*t.un
 func (r *Registry) serveTerm(parent context.Context, address, lock string) {
 	ctx, end := context.WithCancel(parent)
 	defer end()
+	lasts := termLasts
+	if r.deps.Bus.Clustered() {
+		lasts = clusteredTermLasts
+	}
 	t := &Term{id: rand.Text(), address: address, ctx: ctx}
-	t.until.Store(new(time.Now().Add(termLasts)))
-	fence := time.AfterFunc(termLasts, end)
+	t.until.Store(new(time.Now().Add(lasts)))
+	fence := time.AfterFunc(lasts, end)
 	defer fence.Stop()
 	joined, leaving := false, r.staying.Done()
 	for !t.over() {
-		until, next := time.Now().Add(termLasts), lookEvery
-		err := r.beat(t, &mcphostv1.Host{Address: address, Lock: lock, Leaving: r.staying.Err() != nil}, joined)
+		until, next := time.Now().Add(lasts), lookEvery
+		err := r.beat(t, &mcphostv1.Host{Address: address, Lock: lock, Lasts: durationpb.New(lasts), Leaving: r.staying.Err() != nil}, joined)
 		if errors.Is(err, errExpelled) || t.over() {
 			break
 		}
@@ -52,13 +58,13 @@ func (r *Registry) serveTerm(parent context.Context, address, lock string) {
 		}
 	}
 	if joined && parent.Err() == nil {
-		r.deps.Log.Warn("NATS has not confirmed this replica's leases in time, so its MCP servers are ended", "after", termLasts)
+		r.deps.Log.Warn("NATS has not confirmed this replica's leases in time, so its MCP servers are ended", "after", lasts)
 	}
 }
 
 func (r *Registry) beat(t *Term, self *mcphostv1.Host, joined bool) error {
 	// A request that was lost on a broken connection leaves time for another.
-	ctx, cancel := context.WithTimeout(t.ctx, termLasts/2)
+	ctx, cancel := context.WithTimeout(t.ctx, self.GetLasts().AsDuration()/2)
 	defer cancel()
 	_, err := r.hosts.Update(ctx, t.id, func(last *mcphostv1.Host) (*mcphostv1.Host, error) {
 		if last == nil && joined {

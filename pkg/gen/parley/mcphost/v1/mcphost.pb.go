@@ -105,7 +105,9 @@ type Server struct {
 	// The port that its sign-in must redirect to; 0 for any.
 	CallbackPort uint32 `protobuf:"varint,9,opt,name=callback_port,json=callbackPort,proto3" json:"callback_port,omitempty"`
 	// The address of the replica that holds it; empty in a single process.
-	Host          string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
+	Host string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
+	// It is connected, with a token from a sign-in.
+	SignedIn      bool `protobuf:"varint,11,opt,name=signed_in,json=signedIn,proto3" json:"signed_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +210,13 @@ func (x *Server) GetHost() string {
 		return x.Host
 	}
 	return ""
+}
+
+func (x *Server) GetSignedIn() bool {
+	if x != nil {
+		return x.SignedIn
+	}
+	return false
 }
 
 type ListServersRequest struct {
@@ -1238,7 +1247,7 @@ var File_parley_mcphost_v1_mcphost_proto protoreflect.FileDescriptor
 
 const file_parley_mcphost_v1_mcphost_proto_rawDesc = "" +
 	"\n" +
-	"\x1fparley/mcphost/v1/mcphost.proto\x12\x11parley.mcphost.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\xa7\x02\n" +
+	"\x1fparley/mcphost/v1/mcphost.proto\x12\x11parley.mcphost.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x19parley/tool/v1/tool.proto\"\xc4\x02\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12.\n" +
@@ -1250,7 +1259,8 @@ const file_parley_mcphost_v1_mcphost_proto_rawDesc = "" +
 	"\vconfinement\x18\b \x01(\tR\vconfinement\x12#\n" +
 	"\rcallback_port\x18\t \x01(\rR\fcallbackPort\x12\x12\n" +
 	"\x04host\x18\n" +
-	" \x01(\tR\x04host\"`\n" +
+	" \x01(\tR\x04host\x12\x1b\n" +
+	"\tsigned_in\x18\v \x01(\bR\bsignedIn\"`\n" +
 	"\x12ListServersRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\"{\n" +

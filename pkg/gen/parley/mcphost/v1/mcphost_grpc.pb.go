@@ -50,7 +50,8 @@ type HostServiceClient interface {
 	Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DiagnoseResponse], error)
 	// BeginLogin returns the address at which a person signs in to a remote server.
 	BeginLogin(ctx context.Context, in *BeginLoginRequest, opts ...grpc.CallOption) (*BeginLoginResponse, error)
-	// FinishLogin trades the redirect for tokens, and connects with them.
+	// FinishLogin trades the redirect for tokens, and connects with them. Only
+	// the caller who began a sign-in can finish it.
 	FinishLogin(ctx context.Context, in *FinishLoginRequest, opts ...grpc.CallOption) (*FinishLoginResponse, error)
 	Logout(ctx context.Context, in *LogoutRequest, opts ...grpc.CallOption) (*LogoutResponse, error)
 }
@@ -173,7 +174,8 @@ type HostServiceServer interface {
 	Diagnose(*DiagnoseRequest, grpc.ServerStreamingServer[DiagnoseResponse]) error
 	// BeginLogin returns the address at which a person signs in to a remote server.
 	BeginLogin(context.Context, *BeginLoginRequest) (*BeginLoginResponse, error)
-	// FinishLogin trades the redirect for tokens, and connects with them.
+	// FinishLogin trades the redirect for tokens, and connects with them. Only
+	// the caller who began a sign-in can finish it.
 	FinishLogin(context.Context, *FinishLoginRequest) (*FinishLoginResponse, error)
 	Logout(context.Context, *LogoutRequest) (*LogoutResponse, error)
 	mustEmbedUnimplementedHostServiceServer()

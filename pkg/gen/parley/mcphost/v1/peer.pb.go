@@ -10,6 +10,7 @@ import (
 	v1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	emptypb "google.golang.org/protobuf/types/known/emptypb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
@@ -895,7 +896,9 @@ type Host struct {
 	// It is draining, and takes no servers.
 	Leaving bool `protobuf:"varint,2,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	// The name of a file that its process keeps locked.
-	Lock          string `protobuf:"bytes,3,opt,name=lock,proto3" json:"lock,omitempty"`
+	Lock string `protobuf:"bytes,3,opt,name=lock,proto3" json:"lock,omitempty"`
+	// How long after this write it may go on running servers, with no other.
+	Lasts         *durationpb.Duration `protobuf:"bytes,4,opt,name=lasts,proto3" json:"lasts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -949,6 +952,13 @@ func (x *Host) GetLock() string {
 		return x.Lock
 	}
 	return ""
+}
+
+func (x *Host) GetLasts() *durationpb.Duration {
+	if x != nil {
+		return x.Lasts
+	}
+	return nil
 }
 
 // Lease is the stored claim of a host to one server.
@@ -1052,7 +1062,7 @@ var File_parley_mcphost_v1_peer_proto protoreflect.FileDescriptor
 
 const file_parley_mcphost_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x1cparley/mcphost/v1/peer.proto\x12\x11parley.mcphost.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1fparley/mcphost/v1/mcphost.proto\x1a\x19parley/tool/v1/tool.proto\"9\n" +
+	"\x1cparley/mcphost/v1/peer.proto\x12\x11parley.mcphost.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1fparley/mcphost/v1/mcphost.proto\x1a\x19parley/tool/v1/tool.proto\"9\n" +
 	"\tServerRef\x12\x18\n" +
 	"\aproject\x18\x01 \x01(\tR\aproject\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\xd8\x01\n" +
@@ -1118,11 +1128,12 @@ const file_parley_mcphost_v1_peer_proto_rawDesc = "" +
 	"\bnot_sent\x18\x03 \x01(\bR\anotSent\x12\x1b\n" +
 	"\ttoo_large\x18\x04 \x01(\bR\btooLarge\x12\x1b\n" +
 	"\tcut_short\x18\x05 \x01(\bR\bcutShort\x12\x18\n" +
-	"\arefusal\x18\x06 \x01(\fR\arefusal\"N\n" +
+	"\arefusal\x18\x06 \x01(\fR\arefusal\"\x7f\n" +
 	"\x04Host\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x18\n" +
 	"\aleaving\x18\x02 \x01(\bR\aleaving\x12\x12\n" +
-	"\x04lock\x18\x03 \x01(\tR\x04lock\"\x1b\n" +
+	"\x04lock\x18\x03 \x01(\tR\x04lock\x12/\n" +
+	"\x05lasts\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05lasts\"\x1b\n" +
 	"\x05Lease\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host2\x9e\x01\n" +
 	"\vPeerService\x12G\n" +
@@ -1169,6 +1180,7 @@ var file_parley_mcphost_v1_peer_proto_goTypes = []any{
 	(*v1.Result)(nil),             // 21: parley.tool.v1.Result
 	(*v1.Question)(nil),           // 22: parley.tool.v1.Question
 	(*DiagnoseResponse)(nil),      // 23: parley.mcphost.v1.DiagnoseResponse
+	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
 }
 var file_parley_mcphost_v1_peer_proto_depIdxs = []int32{
 	14, // 0: parley.mcphost.v1.PeekRequest.servers:type_name -> parley.mcphost.v1.PeekRequest.Wanted
@@ -1193,16 +1205,17 @@ var file_parley_mcphost_v1_peer_proto_depIdxs = []int32{
 	10, // 19: parley.mcphost.v1.Report.templates:type_name -> parley.mcphost.v1.Item
 	15, // 20: parley.mcphost.v1.Report.server:type_name -> parley.mcphost.v1.Server
 	23, // 21: parley.mcphost.v1.Report.diagnosis:type_name -> parley.mcphost.v1.DiagnoseResponse
-	1,  // 22: parley.mcphost.v1.PeekRequest.Wanted.server:type_name -> parley.mcphost.v1.ServerRef
-	2,  // 23: parley.mcphost.v1.PeerService.Peek:input_type -> parley.mcphost.v1.PeekRequest
-	5,  // 24: parley.mcphost.v1.PeerService.Run:input_type -> parley.mcphost.v1.RunRequest
-	3,  // 25: parley.mcphost.v1.PeerService.Peek:output_type -> parley.mcphost.v1.PeekResponse
-	8,  // 26: parley.mcphost.v1.PeerService.Run:output_type -> parley.mcphost.v1.RunResponse
-	25, // [25:27] is the sub-list for method output_type
-	23, // [23:25] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	24, // 22: parley.mcphost.v1.Host.lasts:type_name -> google.protobuf.Duration
+	1,  // 23: parley.mcphost.v1.PeekRequest.Wanted.server:type_name -> parley.mcphost.v1.ServerRef
+	2,  // 24: parley.mcphost.v1.PeerService.Peek:input_type -> parley.mcphost.v1.PeekRequest
+	5,  // 25: parley.mcphost.v1.PeerService.Run:input_type -> parley.mcphost.v1.RunRequest
+	3,  // 26: parley.mcphost.v1.PeerService.Peek:output_type -> parley.mcphost.v1.PeekResponse
+	8,  // 27: parley.mcphost.v1.PeerService.Run:output_type -> parley.mcphost.v1.RunResponse
+	26, // [26:28] is the sub-list for method output_type
+	24, // [24:26] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_parley_mcphost_v1_peer_proto_init() }

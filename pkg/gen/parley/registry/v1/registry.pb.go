@@ -1038,18 +1038,127 @@ func (*CompleteCallResponse) Descriptor() ([]byte, []int) {
 	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{14}
 }
 
-type AcceptToolRequest struct {
+type ListServerToolsRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Caller *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	// Empty means all.
+	Server string `protobuf:"bytes,2,opt,name=server,proto3" json:"server,omitempty"`
+	// List only those whose change is not accepted.
+	ChangedOnly   bool `protobuf:"varint,3,opt,name=changed_only,json=changedOnly,proto3" json:"changed_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListServerToolsRequest) Reset() {
+	*x = ListServerToolsRequest{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListServerToolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListServerToolsRequest) ProtoMessage() {}
+
+func (x *ListServerToolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListServerToolsRequest.ProtoReflect.Descriptor instead.
+func (*ListServerToolsRequest) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ListServerToolsRequest) GetCaller() *v1.Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *ListServerToolsRequest) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *ListServerToolsRequest) GetChangedOnly() bool {
+	if x != nil {
+		return x.ChangedOnly
+	}
+	return false
+}
+
+type ListServerToolsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	Project       string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
-	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Tools         []*CatalogTool         `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListServerToolsResponse) Reset() {
+	*x = ListServerToolsResponse{}
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListServerToolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListServerToolsResponse) ProtoMessage() {}
+
+func (x *ListServerToolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListServerToolsResponse.ProtoReflect.Descriptor instead.
+func (*ListServerToolsResponse) Descriptor() ([]byte, []int) {
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ListServerToolsResponse) GetTools() []*CatalogTool {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
+type AcceptToolRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Caller  *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	Name    string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The digest of the change that the person saw, if any. Another change is
+	// not accepted: that is ABORTED.
+	ChangeDigest  string `protobuf:"bytes,4,opt,name=change_digest,json=changeDigest,proto3" json:"change_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AcceptToolRequest) Reset() {
 	*x = AcceptToolRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[15]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +1170,7 @@ func (x *AcceptToolRequest) String() string {
 func (*AcceptToolRequest) ProtoMessage() {}
 
 func (x *AcceptToolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[15]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +1183,7 @@ func (x *AcceptToolRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptToolRequest.ProtoReflect.Descriptor instead.
 func (*AcceptToolRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{15}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AcceptToolRequest) GetCaller() *v1.Caller {
@@ -1098,6 +1207,13 @@ func (x *AcceptToolRequest) GetName() string {
 	return ""
 }
 
+func (x *AcceptToolRequest) GetChangeDigest() string {
+	if x != nil {
+		return x.ChangeDigest
+	}
+	return ""
+}
+
 type AcceptToolResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each with the change that was accepted.
@@ -1108,7 +1224,7 @@ type AcceptToolResponse struct {
 
 func (x *AcceptToolResponse) Reset() {
 	*x = AcceptToolResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[16]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1120,7 +1236,7 @@ func (x *AcceptToolResponse) String() string {
 func (*AcceptToolResponse) ProtoMessage() {}
 
 func (x *AcceptToolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[16]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1133,7 +1249,7 @@ func (x *AcceptToolResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcceptToolResponse.ProtoReflect.Descriptor instead.
 func (*AcceptToolResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{16}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AcceptToolResponse) GetTools() []*CatalogTool {
@@ -1152,7 +1268,7 @@ type ListApprovalsRequest struct {
 
 func (x *ListApprovalsRequest) Reset() {
 	*x = ListApprovalsRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[17]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1280,7 @@ func (x *ListApprovalsRequest) String() string {
 func (*ListApprovalsRequest) ProtoMessage() {}
 
 func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[17]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1293,7 @@ func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ListApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{17}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListApprovalsRequest) GetCaller() *v1.Caller {
@@ -1196,7 +1312,7 @@ type ListApprovalsResponse struct {
 
 func (x *ListApprovalsResponse) Reset() {
 	*x = ListApprovalsResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[18]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1324,7 @@ func (x *ListApprovalsResponse) String() string {
 func (*ListApprovalsResponse) ProtoMessage() {}
 
 func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[18]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1337,7 @@ func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*ListApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{18}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListApprovalsResponse) GetRecord() *Record {
@@ -1245,7 +1361,7 @@ type WatchApprovalsRequest struct {
 
 func (x *WatchApprovalsRequest) Reset() {
 	*x = WatchApprovalsRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1257,7 +1373,7 @@ func (x *WatchApprovalsRequest) String() string {
 func (*WatchApprovalsRequest) ProtoMessage() {}
 
 func (x *WatchApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[19]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1270,7 +1386,7 @@ func (x *WatchApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*WatchApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{19}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WatchApprovalsRequest) GetCaller() *v1.Caller {
@@ -1315,7 +1431,7 @@ type WatchApprovalsResponse struct {
 
 func (x *WatchApprovalsResponse) Reset() {
 	*x = WatchApprovalsResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1327,7 +1443,7 @@ func (x *WatchApprovalsResponse) String() string {
 func (*WatchApprovalsResponse) ProtoMessage() {}
 
 func (x *WatchApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[20]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1340,7 +1456,7 @@ func (x *WatchApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*WatchApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{20}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WatchApprovalsResponse) GetRecords() []*Record {
@@ -1373,7 +1489,7 @@ type CountApprovalsRequest struct {
 
 func (x *CountApprovalsRequest) Reset() {
 	*x = CountApprovalsRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1501,7 @@ func (x *CountApprovalsRequest) String() string {
 func (*CountApprovalsRequest) ProtoMessage() {}
 
 func (x *CountApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[21]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1514,7 @@ func (x *CountApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*CountApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{21}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CountApprovalsRequest) GetCaller() *v1.Caller {
@@ -1417,7 +1533,7 @@ type CountApprovalsResponse struct {
 
 func (x *CountApprovalsResponse) Reset() {
 	*x = CountApprovalsResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1545,7 @@ func (x *CountApprovalsResponse) String() string {
 func (*CountApprovalsResponse) ProtoMessage() {}
 
 func (x *CountApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[22]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1558,7 @@ func (x *CountApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*CountApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{22}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CountApprovalsResponse) GetTotal() uint32 {
@@ -1462,7 +1578,7 @@ type GetApprovalRequest struct {
 
 func (x *GetApprovalRequest) Reset() {
 	*x = GetApprovalRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1474,7 +1590,7 @@ func (x *GetApprovalRequest) String() string {
 func (*GetApprovalRequest) ProtoMessage() {}
 
 func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[23]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1487,7 +1603,7 @@ func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApprovalRequest.ProtoReflect.Descriptor instead.
 func (*GetApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{23}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetApprovalRequest) GetCaller() *v1.Caller {
@@ -1513,7 +1629,7 @@ type GetApprovalResponse struct {
 
 func (x *GetApprovalResponse) Reset() {
 	*x = GetApprovalResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1525,7 +1641,7 @@ func (x *GetApprovalResponse) String() string {
 func (*GetApprovalResponse) ProtoMessage() {}
 
 func (x *GetApprovalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[24]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1538,7 +1654,7 @@ func (x *GetApprovalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApprovalResponse.ProtoReflect.Descriptor instead.
 func (*GetApprovalResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{24}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetApprovalResponse) GetRecord() *Record {
@@ -1560,7 +1676,7 @@ type ListVerdictsRequest struct {
 
 func (x *ListVerdictsRequest) Reset() {
 	*x = ListVerdictsRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1688,7 @@ func (x *ListVerdictsRequest) String() string {
 func (*ListVerdictsRequest) ProtoMessage() {}
 
 func (x *ListVerdictsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[25]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1701,7 @@ func (x *ListVerdictsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListVerdictsRequest.ProtoReflect.Descriptor instead.
 func (*ListVerdictsRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{25}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListVerdictsRequest) GetCaller() *v1.Caller {
@@ -1621,7 +1737,7 @@ type ListVerdictsResponse struct {
 
 func (x *ListVerdictsResponse) Reset() {
 	*x = ListVerdictsResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1633,7 +1749,7 @@ func (x *ListVerdictsResponse) String() string {
 func (*ListVerdictsResponse) ProtoMessage() {}
 
 func (x *ListVerdictsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[26]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1646,7 +1762,7 @@ func (x *ListVerdictsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListVerdictsResponse.ProtoReflect.Descriptor instead.
 func (*ListVerdictsResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{26}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListVerdictsResponse) GetRecords() []*Record {
@@ -1683,7 +1799,7 @@ type DecideRequest struct {
 
 func (x *DecideRequest) Reset() {
 	*x = DecideRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[27]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1695,7 +1811,7 @@ func (x *DecideRequest) String() string {
 func (*DecideRequest) ProtoMessage() {}
 
 func (x *DecideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[27]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1708,7 +1824,7 @@ func (x *DecideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideRequest.ProtoReflect.Descriptor instead.
 func (*DecideRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{27}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DecideRequest) GetCaller() *v1.Caller {
@@ -1777,7 +1893,7 @@ type Remember struct {
 
 func (x *Remember) Reset() {
 	*x = Remember{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[28]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1789,7 +1905,7 @@ func (x *Remember) String() string {
 func (*Remember) ProtoMessage() {}
 
 func (x *Remember) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[28]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1802,7 +1918,7 @@ func (x *Remember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remember.ProtoReflect.Descriptor instead.
 func (*Remember) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{28}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Remember) GetThisThread() bool {
@@ -1856,7 +1972,7 @@ type DecideResponse struct {
 
 func (x *DecideResponse) Reset() {
 	*x = DecideResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[29]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1868,7 +1984,7 @@ func (x *DecideResponse) String() string {
 func (*DecideResponse) ProtoMessage() {}
 
 func (x *DecideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[29]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1881,7 +1997,7 @@ func (x *DecideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideResponse.ProtoReflect.Descriptor instead.
 func (*DecideResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{29}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *DecideResponse) GetRule() *Rule {
@@ -1900,7 +2016,7 @@ type ListRulesRequest struct {
 
 func (x *ListRulesRequest) Reset() {
 	*x = ListRulesRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[30]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1912,7 +2028,7 @@ func (x *ListRulesRequest) String() string {
 func (*ListRulesRequest) ProtoMessage() {}
 
 func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[30]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1925,7 +2041,7 @@ func (x *ListRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRulesRequest.ProtoReflect.Descriptor instead.
 func (*ListRulesRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{30}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListRulesRequest) GetCaller() *v1.Caller {
@@ -1944,7 +2060,7 @@ type ListRulesResponse struct {
 
 func (x *ListRulesResponse) Reset() {
 	*x = ListRulesResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[31]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1956,7 +2072,7 @@ func (x *ListRulesResponse) String() string {
 func (*ListRulesResponse) ProtoMessage() {}
 
 func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[31]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1969,7 +2085,7 @@ func (x *ListRulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRulesResponse.ProtoReflect.Descriptor instead.
 func (*ListRulesResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{31}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListRulesResponse) GetRules() []*Rule {
@@ -1989,7 +2105,7 @@ type ForgetRuleRequest struct {
 
 func (x *ForgetRuleRequest) Reset() {
 	*x = ForgetRuleRequest{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[32]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2001,7 +2117,7 @@ func (x *ForgetRuleRequest) String() string {
 func (*ForgetRuleRequest) ProtoMessage() {}
 
 func (x *ForgetRuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[32]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2014,7 +2130,7 @@ func (x *ForgetRuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRuleRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRuleRequest) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{32}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ForgetRuleRequest) GetCaller() *v1.Caller {
@@ -2039,7 +2155,7 @@ type ForgetRuleResponse struct {
 
 func (x *ForgetRuleResponse) Reset() {
 	*x = ForgetRuleResponse{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[33]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2051,7 +2167,7 @@ func (x *ForgetRuleResponse) String() string {
 func (*ForgetRuleResponse) ProtoMessage() {}
 
 func (x *ForgetRuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[33]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2064,7 +2180,7 @@ func (x *ForgetRuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRuleResponse.ProtoReflect.Descriptor instead.
 func (*ForgetRuleResponse) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{33}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{35}
 }
 
 // ApprovalEvent is the event that a call waits for a person, or no longer does.
@@ -2080,7 +2196,7 @@ type ApprovalEvent struct {
 
 func (x *ApprovalEvent) Reset() {
 	*x = ApprovalEvent{}
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[34]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2092,7 +2208,7 @@ func (x *ApprovalEvent) String() string {
 func (*ApprovalEvent) ProtoMessage() {}
 
 func (x *ApprovalEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_registry_v1_registry_proto_msgTypes[34]
+	mi := &file_parley_registry_v1_registry_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2105,7 +2221,7 @@ func (x *ApprovalEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalEvent.ProtoReflect.Descriptor instead.
 func (*ApprovalEvent) Descriptor() ([]byte, []int) {
-	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{34}
+	return file_parley_registry_v1_registry_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ApprovalEvent) GetId() string {
@@ -2202,11 +2318,18 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\x13CompleteCallRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x06result\x18\x02 \x01(\v2\x16.parley.tool.v1.ResultR\x06result\"\x16\n" +
-	"\x14CompleteCallResponse\"s\n" +
+	"\x14CompleteCallResponse\"\x85\x01\n" +
+	"\x16ListServerToolsRequest\x120\n" +
+	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x16\n" +
+	"\x06server\x18\x02 \x01(\tR\x06server\x12!\n" +
+	"\fchanged_only\x18\x03 \x01(\bR\vchangedOnly\"P\n" +
+	"\x17ListServerToolsResponse\x125\n" +
+	"\x05tools\x18\x01 \x03(\v2\x1f.parley.registry.v1.CatalogToolR\x05tools\"\x98\x01\n" +
 	"\x11AcceptToolRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"K\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12#\n" +
+	"\rchange_digest\x18\x04 \x01(\tR\fchangeDigest\"K\n" +
 	"\x12AcceptToolResponse\x125\n" +
 	"\x05tools\x18\x01 \x03(\v2\x1f.parley.registry.v1.CatalogToolR\x05tools\"H\n" +
 	"\x14ListApprovalsRequest\x120\n" +
@@ -2280,13 +2403,14 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\x0fDECISION_ANSWER\x10\x03\x12\x12\n" +
 	"\x0eDECISION_RETRY\x10\x04\x12\x11\n" +
 	"\rDECISION_DONE\x10\x05\x12\x13\n" +
-	"\x0fDECISION_FAILED\x10\x062\x95\x05\n" +
+	"\x0fDECISION_FAILED\x10\x062\x81\x06\n" +
 	"\x0fRegistryService\x12X\n" +
 	"\tListTools\x12$.parley.registry.v1.ListToolsRequest\x1a%.parley.registry.v1.ListToolsResponse\x12K\n" +
 	"\x04Call\x12\x1f.parley.registry.v1.CallRequest\x1a .parley.registry.v1.CallResponse0\x01\x12[\n" +
 	"\n" +
 	"CancelCall\x12%.parley.registry.v1.CancelCallRequest\x1a&.parley.registry.v1.CancelCallResponse\x12a\n" +
-	"\fCompleteCall\x12'.parley.registry.v1.CompleteCallRequest\x1a(.parley.registry.v1.CompleteCallResponse\x12[\n" +
+	"\fCompleteCall\x12'.parley.registry.v1.CompleteCallRequest\x1a(.parley.registry.v1.CompleteCallResponse\x12j\n" +
+	"\x0fListServerTools\x12*.parley.registry.v1.ListServerToolsRequest\x1a+.parley.registry.v1.ListServerToolsResponse\x12[\n" +
 	"\n" +
 	"AcceptTool\x12%.parley.registry.v1.AcceptToolRequest\x1a&.parley.registry.v1.AcceptToolResponse\x12j\n" +
 	"\x0fListRepublished\x12*.parley.registry.v1.ListRepublishedRequest\x1a+.parley.registry.v1.ListRepublishedResponse\x12R\n" +
@@ -2316,7 +2440,7 @@ func file_parley_registry_v1_registry_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_registry_v1_registry_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_registry_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_parley_registry_v1_registry_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_parley_registry_v1_registry_proto_goTypes = []any{
 	(Decision)(0),                   // 0: parley.registry.v1.Decision
 	(*ListToolsRequest)(nil),        // 1: parley.registry.v1.ListToolsRequest
@@ -2334,111 +2458,117 @@ var file_parley_registry_v1_registry_proto_goTypes = []any{
 	(*CancelCallResponse)(nil),      // 13: parley.registry.v1.CancelCallResponse
 	(*CompleteCallRequest)(nil),     // 14: parley.registry.v1.CompleteCallRequest
 	(*CompleteCallResponse)(nil),    // 15: parley.registry.v1.CompleteCallResponse
-	(*AcceptToolRequest)(nil),       // 16: parley.registry.v1.AcceptToolRequest
-	(*AcceptToolResponse)(nil),      // 17: parley.registry.v1.AcceptToolResponse
-	(*ListApprovalsRequest)(nil),    // 18: parley.registry.v1.ListApprovalsRequest
-	(*ListApprovalsResponse)(nil),   // 19: parley.registry.v1.ListApprovalsResponse
-	(*WatchApprovalsRequest)(nil),   // 20: parley.registry.v1.WatchApprovalsRequest
-	(*WatchApprovalsResponse)(nil),  // 21: parley.registry.v1.WatchApprovalsResponse
-	(*CountApprovalsRequest)(nil),   // 22: parley.registry.v1.CountApprovalsRequest
-	(*CountApprovalsResponse)(nil),  // 23: parley.registry.v1.CountApprovalsResponse
-	(*GetApprovalRequest)(nil),      // 24: parley.registry.v1.GetApprovalRequest
-	(*GetApprovalResponse)(nil),     // 25: parley.registry.v1.GetApprovalResponse
-	(*ListVerdictsRequest)(nil),     // 26: parley.registry.v1.ListVerdictsRequest
-	(*ListVerdictsResponse)(nil),    // 27: parley.registry.v1.ListVerdictsResponse
-	(*DecideRequest)(nil),           // 28: parley.registry.v1.DecideRequest
-	(*Remember)(nil),                // 29: parley.registry.v1.Remember
-	(*DecideResponse)(nil),          // 30: parley.registry.v1.DecideResponse
-	(*ListRulesRequest)(nil),        // 31: parley.registry.v1.ListRulesRequest
-	(*ListRulesResponse)(nil),       // 32: parley.registry.v1.ListRulesResponse
-	(*ForgetRuleRequest)(nil),       // 33: parley.registry.v1.ForgetRuleRequest
-	(*ForgetRuleResponse)(nil),      // 34: parley.registry.v1.ForgetRuleResponse
-	(*ApprovalEvent)(nil),           // 35: parley.registry.v1.ApprovalEvent
-	(*v1.Caller)(nil),               // 36: parley.caller.v1.Caller
-	(*durationpb.Duration)(nil),     // 37: google.protobuf.Duration
-	(v11.Effect)(0),                 // 38: parley.tool.v1.Effect
-	(*v11.Ref)(nil),                 // 39: parley.tool.v1.Ref
-	(*v11.Origin)(nil),              // 40: parley.tool.v1.Origin
-	(*v11.Relay)(nil),               // 41: parley.tool.v1.Relay
-	(*v11.Progress)(nil),            // 42: parley.tool.v1.Progress
-	(*v11.Result)(nil),              // 43: parley.tool.v1.Result
-	(State)(0),                      // 44: parley.registry.v1.State
-	(*Record)(nil),                  // 45: parley.registry.v1.Record
-	(*Rule)(nil),                    // 46: parley.registry.v1.Rule
+	(*ListServerToolsRequest)(nil),  // 16: parley.registry.v1.ListServerToolsRequest
+	(*ListServerToolsResponse)(nil), // 17: parley.registry.v1.ListServerToolsResponse
+	(*AcceptToolRequest)(nil),       // 18: parley.registry.v1.AcceptToolRequest
+	(*AcceptToolResponse)(nil),      // 19: parley.registry.v1.AcceptToolResponse
+	(*ListApprovalsRequest)(nil),    // 20: parley.registry.v1.ListApprovalsRequest
+	(*ListApprovalsResponse)(nil),   // 21: parley.registry.v1.ListApprovalsResponse
+	(*WatchApprovalsRequest)(nil),   // 22: parley.registry.v1.WatchApprovalsRequest
+	(*WatchApprovalsResponse)(nil),  // 23: parley.registry.v1.WatchApprovalsResponse
+	(*CountApprovalsRequest)(nil),   // 24: parley.registry.v1.CountApprovalsRequest
+	(*CountApprovalsResponse)(nil),  // 25: parley.registry.v1.CountApprovalsResponse
+	(*GetApprovalRequest)(nil),      // 26: parley.registry.v1.GetApprovalRequest
+	(*GetApprovalResponse)(nil),     // 27: parley.registry.v1.GetApprovalResponse
+	(*ListVerdictsRequest)(nil),     // 28: parley.registry.v1.ListVerdictsRequest
+	(*ListVerdictsResponse)(nil),    // 29: parley.registry.v1.ListVerdictsResponse
+	(*DecideRequest)(nil),           // 30: parley.registry.v1.DecideRequest
+	(*Remember)(nil),                // 31: parley.registry.v1.Remember
+	(*DecideResponse)(nil),          // 32: parley.registry.v1.DecideResponse
+	(*ListRulesRequest)(nil),        // 33: parley.registry.v1.ListRulesRequest
+	(*ListRulesResponse)(nil),       // 34: parley.registry.v1.ListRulesResponse
+	(*ForgetRuleRequest)(nil),       // 35: parley.registry.v1.ForgetRuleRequest
+	(*ForgetRuleResponse)(nil),      // 36: parley.registry.v1.ForgetRuleResponse
+	(*ApprovalEvent)(nil),           // 37: parley.registry.v1.ApprovalEvent
+	(*v1.Caller)(nil),               // 38: parley.caller.v1.Caller
+	(*durationpb.Duration)(nil),     // 39: google.protobuf.Duration
+	(v11.Effect)(0),                 // 40: parley.tool.v1.Effect
+	(*v11.Ref)(nil),                 // 41: parley.tool.v1.Ref
+	(*v11.Origin)(nil),              // 42: parley.tool.v1.Origin
+	(*v11.Relay)(nil),               // 43: parley.tool.v1.Relay
+	(*v11.Progress)(nil),            // 44: parley.tool.v1.Progress
+	(*v11.Result)(nil),              // 45: parley.tool.v1.Result
+	(State)(0),                      // 46: parley.registry.v1.State
+	(*Record)(nil),                  // 47: parley.registry.v1.Record
+	(*Rule)(nil),                    // 48: parley.registry.v1.Rule
 }
 var file_parley_registry_v1_registry_proto_depIdxs = []int32{
-	36, // 0: parley.registry.v1.ListToolsRequest.caller:type_name -> parley.caller.v1.Caller
-	37, // 1: parley.registry.v1.ListToolsRequest.patience:type_name -> google.protobuf.Duration
+	38, // 0: parley.registry.v1.ListToolsRequest.caller:type_name -> parley.caller.v1.Caller
+	39, // 1: parley.registry.v1.ListToolsRequest.patience:type_name -> google.protobuf.Duration
 	3,  // 2: parley.registry.v1.ListToolsResponse.tools:type_name -> parley.registry.v1.CatalogTool
-	38, // 3: parley.registry.v1.CatalogTool.effect:type_name -> parley.tool.v1.Effect
-	39, // 4: parley.registry.v1.CatalogTool.ref:type_name -> parley.tool.v1.Ref
-	36, // 5: parley.registry.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
-	40, // 6: parley.registry.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
-	41, // 7: parley.registry.v1.CallRequest.relay:type_name -> parley.tool.v1.Relay
-	36, // 8: parley.registry.v1.ListRepublishedRequest.caller:type_name -> parley.caller.v1.Caller
+	40, // 3: parley.registry.v1.CatalogTool.effect:type_name -> parley.tool.v1.Effect
+	41, // 4: parley.registry.v1.CatalogTool.ref:type_name -> parley.tool.v1.Ref
+	38, // 5: parley.registry.v1.CallRequest.caller:type_name -> parley.caller.v1.Caller
+	42, // 6: parley.registry.v1.CallRequest.origin:type_name -> parley.tool.v1.Origin
+	43, // 7: parley.registry.v1.CallRequest.relay:type_name -> parley.tool.v1.Relay
+	38, // 8: parley.registry.v1.ListRepublishedRequest.caller:type_name -> parley.caller.v1.Caller
 	7,  // 9: parley.registry.v1.ListRepublishedResponse.tools:type_name -> parley.registry.v1.RepublishedTool
-	36, // 10: parley.registry.v1.DeliverRequest.caller:type_name -> parley.caller.v1.Caller
-	42, // 11: parley.registry.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
-	43, // 12: parley.registry.v1.CallResponse.result:type_name -> parley.tool.v1.Result
+	38, // 10: parley.registry.v1.DeliverRequest.caller:type_name -> parley.caller.v1.Caller
+	44, // 11: parley.registry.v1.CallResponse.progress:type_name -> parley.tool.v1.Progress
+	45, // 12: parley.registry.v1.CallResponse.result:type_name -> parley.tool.v1.Result
 	11, // 13: parley.registry.v1.CallResponse.wait:type_name -> parley.registry.v1.Wait
-	44, // 14: parley.registry.v1.Wait.state:type_name -> parley.registry.v1.State
-	43, // 15: parley.registry.v1.CancelCallResponse.result:type_name -> parley.tool.v1.Result
-	43, // 16: parley.registry.v1.CompleteCallRequest.result:type_name -> parley.tool.v1.Result
-	36, // 17: parley.registry.v1.AcceptToolRequest.caller:type_name -> parley.caller.v1.Caller
-	3,  // 18: parley.registry.v1.AcceptToolResponse.tools:type_name -> parley.registry.v1.CatalogTool
-	36, // 19: parley.registry.v1.ListApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
-	45, // 20: parley.registry.v1.ListApprovalsResponse.record:type_name -> parley.registry.v1.Record
-	36, // 21: parley.registry.v1.WatchApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
-	45, // 22: parley.registry.v1.WatchApprovalsResponse.records:type_name -> parley.registry.v1.Record
-	36, // 23: parley.registry.v1.CountApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
-	36, // 24: parley.registry.v1.GetApprovalRequest.caller:type_name -> parley.caller.v1.Caller
-	45, // 25: parley.registry.v1.GetApprovalResponse.record:type_name -> parley.registry.v1.Record
-	36, // 26: parley.registry.v1.ListVerdictsRequest.caller:type_name -> parley.caller.v1.Caller
-	45, // 27: parley.registry.v1.ListVerdictsResponse.records:type_name -> parley.registry.v1.Record
-	36, // 28: parley.registry.v1.DecideRequest.caller:type_name -> parley.caller.v1.Caller
-	0,  // 29: parley.registry.v1.DecideRequest.decision:type_name -> parley.registry.v1.Decision
-	29, // 30: parley.registry.v1.DecideRequest.remember:type_name -> parley.registry.v1.Remember
-	37, // 31: parley.registry.v1.Remember.ttl:type_name -> google.protobuf.Duration
-	46, // 32: parley.registry.v1.DecideResponse.rule:type_name -> parley.registry.v1.Rule
-	36, // 33: parley.registry.v1.ListRulesRequest.caller:type_name -> parley.caller.v1.Caller
-	46, // 34: parley.registry.v1.ListRulesResponse.rules:type_name -> parley.registry.v1.Rule
-	36, // 35: parley.registry.v1.ForgetRuleRequest.caller:type_name -> parley.caller.v1.Caller
-	44, // 36: parley.registry.v1.ApprovalEvent.state:type_name -> parley.registry.v1.State
-	1,  // 37: parley.registry.v1.RegistryService.ListTools:input_type -> parley.registry.v1.ListToolsRequest
-	4,  // 38: parley.registry.v1.RegistryService.Call:input_type -> parley.registry.v1.CallRequest
-	12, // 39: parley.registry.v1.RegistryService.CancelCall:input_type -> parley.registry.v1.CancelCallRequest
-	14, // 40: parley.registry.v1.RegistryService.CompleteCall:input_type -> parley.registry.v1.CompleteCallRequest
-	16, // 41: parley.registry.v1.RegistryService.AcceptTool:input_type -> parley.registry.v1.AcceptToolRequest
-	5,  // 42: parley.registry.v1.RegistryService.ListRepublished:input_type -> parley.registry.v1.ListRepublishedRequest
-	8,  // 43: parley.registry.v1.RegistryService.Deliver:input_type -> parley.registry.v1.DeliverRequest
-	18, // 44: parley.registry.v1.ApprovalService.ListApprovals:input_type -> parley.registry.v1.ListApprovalsRequest
-	20, // 45: parley.registry.v1.ApprovalService.WatchApprovals:input_type -> parley.registry.v1.WatchApprovalsRequest
-	22, // 46: parley.registry.v1.ApprovalService.CountApprovals:input_type -> parley.registry.v1.CountApprovalsRequest
-	24, // 47: parley.registry.v1.ApprovalService.GetApproval:input_type -> parley.registry.v1.GetApprovalRequest
-	26, // 48: parley.registry.v1.ApprovalService.ListVerdicts:input_type -> parley.registry.v1.ListVerdictsRequest
-	28, // 49: parley.registry.v1.ApprovalService.Decide:input_type -> parley.registry.v1.DecideRequest
-	31, // 50: parley.registry.v1.ApprovalService.ListRules:input_type -> parley.registry.v1.ListRulesRequest
-	33, // 51: parley.registry.v1.ApprovalService.ForgetRule:input_type -> parley.registry.v1.ForgetRuleRequest
-	2,  // 52: parley.registry.v1.RegistryService.ListTools:output_type -> parley.registry.v1.ListToolsResponse
-	10, // 53: parley.registry.v1.RegistryService.Call:output_type -> parley.registry.v1.CallResponse
-	13, // 54: parley.registry.v1.RegistryService.CancelCall:output_type -> parley.registry.v1.CancelCallResponse
-	15, // 55: parley.registry.v1.RegistryService.CompleteCall:output_type -> parley.registry.v1.CompleteCallResponse
-	17, // 56: parley.registry.v1.RegistryService.AcceptTool:output_type -> parley.registry.v1.AcceptToolResponse
-	6,  // 57: parley.registry.v1.RegistryService.ListRepublished:output_type -> parley.registry.v1.ListRepublishedResponse
-	9,  // 58: parley.registry.v1.RegistryService.Deliver:output_type -> parley.registry.v1.DeliverResponse
-	19, // 59: parley.registry.v1.ApprovalService.ListApprovals:output_type -> parley.registry.v1.ListApprovalsResponse
-	21, // 60: parley.registry.v1.ApprovalService.WatchApprovals:output_type -> parley.registry.v1.WatchApprovalsResponse
-	23, // 61: parley.registry.v1.ApprovalService.CountApprovals:output_type -> parley.registry.v1.CountApprovalsResponse
-	25, // 62: parley.registry.v1.ApprovalService.GetApproval:output_type -> parley.registry.v1.GetApprovalResponse
-	27, // 63: parley.registry.v1.ApprovalService.ListVerdicts:output_type -> parley.registry.v1.ListVerdictsResponse
-	30, // 64: parley.registry.v1.ApprovalService.Decide:output_type -> parley.registry.v1.DecideResponse
-	32, // 65: parley.registry.v1.ApprovalService.ListRules:output_type -> parley.registry.v1.ListRulesResponse
-	34, // 66: parley.registry.v1.ApprovalService.ForgetRule:output_type -> parley.registry.v1.ForgetRuleResponse
-	52, // [52:67] is the sub-list for method output_type
-	37, // [37:52] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	46, // 14: parley.registry.v1.Wait.state:type_name -> parley.registry.v1.State
+	45, // 15: parley.registry.v1.CancelCallResponse.result:type_name -> parley.tool.v1.Result
+	45, // 16: parley.registry.v1.CompleteCallRequest.result:type_name -> parley.tool.v1.Result
+	38, // 17: parley.registry.v1.ListServerToolsRequest.caller:type_name -> parley.caller.v1.Caller
+	3,  // 18: parley.registry.v1.ListServerToolsResponse.tools:type_name -> parley.registry.v1.CatalogTool
+	38, // 19: parley.registry.v1.AcceptToolRequest.caller:type_name -> parley.caller.v1.Caller
+	3,  // 20: parley.registry.v1.AcceptToolResponse.tools:type_name -> parley.registry.v1.CatalogTool
+	38, // 21: parley.registry.v1.ListApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
+	47, // 22: parley.registry.v1.ListApprovalsResponse.record:type_name -> parley.registry.v1.Record
+	38, // 23: parley.registry.v1.WatchApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
+	47, // 24: parley.registry.v1.WatchApprovalsResponse.records:type_name -> parley.registry.v1.Record
+	38, // 25: parley.registry.v1.CountApprovalsRequest.caller:type_name -> parley.caller.v1.Caller
+	38, // 26: parley.registry.v1.GetApprovalRequest.caller:type_name -> parley.caller.v1.Caller
+	47, // 27: parley.registry.v1.GetApprovalResponse.record:type_name -> parley.registry.v1.Record
+	38, // 28: parley.registry.v1.ListVerdictsRequest.caller:type_name -> parley.caller.v1.Caller
+	47, // 29: parley.registry.v1.ListVerdictsResponse.records:type_name -> parley.registry.v1.Record
+	38, // 30: parley.registry.v1.DecideRequest.caller:type_name -> parley.caller.v1.Caller
+	0,  // 31: parley.registry.v1.DecideRequest.decision:type_name -> parley.registry.v1.Decision
+	31, // 32: parley.registry.v1.DecideRequest.remember:type_name -> parley.registry.v1.Remember
+	39, // 33: parley.registry.v1.Remember.ttl:type_name -> google.protobuf.Duration
+	48, // 34: parley.registry.v1.DecideResponse.rule:type_name -> parley.registry.v1.Rule
+	38, // 35: parley.registry.v1.ListRulesRequest.caller:type_name -> parley.caller.v1.Caller
+	48, // 36: parley.registry.v1.ListRulesResponse.rules:type_name -> parley.registry.v1.Rule
+	38, // 37: parley.registry.v1.ForgetRuleRequest.caller:type_name -> parley.caller.v1.Caller
+	46, // 38: parley.registry.v1.ApprovalEvent.state:type_name -> parley.registry.v1.State
+	1,  // 39: parley.registry.v1.RegistryService.ListTools:input_type -> parley.registry.v1.ListToolsRequest
+	4,  // 40: parley.registry.v1.RegistryService.Call:input_type -> parley.registry.v1.CallRequest
+	12, // 41: parley.registry.v1.RegistryService.CancelCall:input_type -> parley.registry.v1.CancelCallRequest
+	14, // 42: parley.registry.v1.RegistryService.CompleteCall:input_type -> parley.registry.v1.CompleteCallRequest
+	16, // 43: parley.registry.v1.RegistryService.ListServerTools:input_type -> parley.registry.v1.ListServerToolsRequest
+	18, // 44: parley.registry.v1.RegistryService.AcceptTool:input_type -> parley.registry.v1.AcceptToolRequest
+	5,  // 45: parley.registry.v1.RegistryService.ListRepublished:input_type -> parley.registry.v1.ListRepublishedRequest
+	8,  // 46: parley.registry.v1.RegistryService.Deliver:input_type -> parley.registry.v1.DeliverRequest
+	20, // 47: parley.registry.v1.ApprovalService.ListApprovals:input_type -> parley.registry.v1.ListApprovalsRequest
+	22, // 48: parley.registry.v1.ApprovalService.WatchApprovals:input_type -> parley.registry.v1.WatchApprovalsRequest
+	24, // 49: parley.registry.v1.ApprovalService.CountApprovals:input_type -> parley.registry.v1.CountApprovalsRequest
+	26, // 50: parley.registry.v1.ApprovalService.GetApproval:input_type -> parley.registry.v1.GetApprovalRequest
+	28, // 51: parley.registry.v1.ApprovalService.ListVerdicts:input_type -> parley.registry.v1.ListVerdictsRequest
+	30, // 52: parley.registry.v1.ApprovalService.Decide:input_type -> parley.registry.v1.DecideRequest
+	33, // 53: parley.registry.v1.ApprovalService.ListRules:input_type -> parley.registry.v1.ListRulesRequest
+	35, // 54: parley.registry.v1.ApprovalService.ForgetRule:input_type -> parley.registry.v1.ForgetRuleRequest
+	2,  // 55: parley.registry.v1.RegistryService.ListTools:output_type -> parley.registry.v1.ListToolsResponse
+	10, // 56: parley.registry.v1.RegistryService.Call:output_type -> parley.registry.v1.CallResponse
+	13, // 57: parley.registry.v1.RegistryService.CancelCall:output_type -> parley.registry.v1.CancelCallResponse
+	15, // 58: parley.registry.v1.RegistryService.CompleteCall:output_type -> parley.registry.v1.CompleteCallResponse
+	17, // 59: parley.registry.v1.RegistryService.ListServerTools:output_type -> parley.registry.v1.ListServerToolsResponse
+	19, // 60: parley.registry.v1.RegistryService.AcceptTool:output_type -> parley.registry.v1.AcceptToolResponse
+	6,  // 61: parley.registry.v1.RegistryService.ListRepublished:output_type -> parley.registry.v1.ListRepublishedResponse
+	9,  // 62: parley.registry.v1.RegistryService.Deliver:output_type -> parley.registry.v1.DeliverResponse
+	21, // 63: parley.registry.v1.ApprovalService.ListApprovals:output_type -> parley.registry.v1.ListApprovalsResponse
+	23, // 64: parley.registry.v1.ApprovalService.WatchApprovals:output_type -> parley.registry.v1.WatchApprovalsResponse
+	25, // 65: parley.registry.v1.ApprovalService.CountApprovals:output_type -> parley.registry.v1.CountApprovalsResponse
+	27, // 66: parley.registry.v1.ApprovalService.GetApproval:output_type -> parley.registry.v1.GetApprovalResponse
+	29, // 67: parley.registry.v1.ApprovalService.ListVerdicts:output_type -> parley.registry.v1.ListVerdictsResponse
+	32, // 68: parley.registry.v1.ApprovalService.Decide:output_type -> parley.registry.v1.DecideResponse
+	34, // 69: parley.registry.v1.ApprovalService.ListRules:output_type -> parley.registry.v1.ListRulesResponse
+	36, // 70: parley.registry.v1.ApprovalService.ForgetRule:output_type -> parley.registry.v1.ForgetRuleResponse
+	55, // [55:71] is the sub-list for method output_type
+	39, // [39:55] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_parley_registry_v1_registry_proto_init() }
@@ -2452,14 +2582,14 @@ func file_parley_registry_v1_registry_proto_init() {
 		(*CallResponse_Result)(nil),
 		(*CallResponse_Wait)(nil),
 	}
-	file_parley_registry_v1_registry_proto_msgTypes[27].OneofWrappers = []any{}
+	file_parley_registry_v1_registry_proto_msgTypes[29].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_registry_v1_registry_proto_rawDesc), len(file_parley_registry_v1_registry_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   35,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

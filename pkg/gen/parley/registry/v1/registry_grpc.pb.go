@@ -23,6 +23,7 @@ const (
 	RegistryService_Call_FullMethodName            = "/parley.registry.v1.RegistryService/Call"
 	RegistryService_CancelCall_FullMethodName      = "/parley.registry.v1.RegistryService/CancelCall"
 	RegistryService_CompleteCall_FullMethodName    = "/parley.registry.v1.RegistryService/CompleteCall"
+	RegistryService_ListServerTools_FullMethodName = "/parley.registry.v1.RegistryService/ListServerTools"
 	RegistryService_AcceptTool_FullMethodName      = "/parley.registry.v1.RegistryService/AcceptTool"
 	RegistryService_ListRepublished_FullMethodName = "/parley.registry.v1.RegistryService/ListRepublished"
 	RegistryService_Deliver_FullMethodName         = "/parley.registry.v1.RegistryService/Deliver"
@@ -42,6 +43,8 @@ type RegistryServiceClient interface {
 	CancelCall(ctx context.Context, in *CancelCallRequest, opts ...grpc.CallOption) (*CancelCallResponse, error)
 	// CompleteCall brings the result of a pending call.
 	CompleteCall(ctx context.Context, in *CompleteCallRequest, opts ...grpc.CallOption) (*CompleteCallResponse, error)
+	// ListServerTools lists the global servers' tools as they now are, whichever agents have them.
+	ListServerTools(ctx context.Context, in *ListServerToolsRequest, opts ...grpc.CallOption) (*ListServerToolsResponse, error)
 	// AcceptTool accepts the changed definition of a tool, or of a server's tools.
 	AcceptTool(ctx context.Context, in *AcceptToolRequest, opts ...grpc.CallOption) (*AcceptToolResponse, error)
 	// ListRepublished lists the tools that an outside caller may call itself.
@@ -108,6 +111,16 @@ func (c *registryServiceClient) CompleteCall(ctx context.Context, in *CompleteCa
 	return out, nil
 }
 
+func (c *registryServiceClient) ListServerTools(ctx context.Context, in *ListServerToolsRequest, opts ...grpc.CallOption) (*ListServerToolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListServerToolsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListServerTools_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *registryServiceClient) AcceptTool(ctx context.Context, in *AcceptToolRequest, opts ...grpc.CallOption) (*AcceptToolResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(AcceptToolResponse)
@@ -152,6 +165,8 @@ type RegistryServiceServer interface {
 	CancelCall(context.Context, *CancelCallRequest) (*CancelCallResponse, error)
 	// CompleteCall brings the result of a pending call.
 	CompleteCall(context.Context, *CompleteCallRequest) (*CompleteCallResponse, error)
+	// ListServerTools lists the global servers' tools as they now are, whichever agents have them.
+	ListServerTools(context.Context, *ListServerToolsRequest) (*ListServerToolsResponse, error)
 	// AcceptTool accepts the changed definition of a tool, or of a server's tools.
 	AcceptTool(context.Context, *AcceptToolRequest) (*AcceptToolResponse, error)
 	// ListRepublished lists the tools that an outside caller may call itself.
@@ -180,6 +195,9 @@ func (UnimplementedRegistryServiceServer) CancelCall(context.Context, *CancelCal
 }
 func (UnimplementedRegistryServiceServer) CompleteCall(context.Context, *CompleteCallRequest) (*CompleteCallResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CompleteCall not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListServerTools(context.Context, *ListServerToolsRequest) (*ListServerToolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListServerTools not implemented")
 }
 func (UnimplementedRegistryServiceServer) AcceptTool(context.Context, *AcceptToolRequest) (*AcceptToolResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AcceptTool not implemented")
@@ -276,6 +294,24 @@ func _RegistryService_CompleteCall_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_ListServerTools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListServerToolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListServerTools(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListServerTools_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListServerTools(ctx, req.(*ListServerToolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RegistryService_AcceptTool_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AcceptToolRequest)
 	if err := dec(in); err != nil {
@@ -348,6 +384,10 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CompleteCall",
 			Handler:    _RegistryService_CompleteCall_Handler,
+		},
+		{
+			MethodName: "ListServerTools",
+			Handler:    _RegistryService_ListServerTools_Handler,
 		},
 		{
 			MethodName: "AcceptTool",
