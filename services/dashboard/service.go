@@ -14,6 +14,7 @@ import (
 	"github.com/parley-agents/parley/services/dashboard/exchanges"
 	"github.com/parley-agents/parley/services/dashboard/magic"
 	"github.com/parley-agents/parley/services/dashboard/overview"
+	"github.com/parley-agents/parley/services/dashboard/servers"
 	"github.com/parley-agents/parley/services/dashboard/settings"
 	"github.com/parley-agents/parley/services/dashboard/signin"
 	"github.com/parley-agents/parley/services/dashboard/tokens"
@@ -41,6 +42,7 @@ func New(deps service.Deps) *Service {
 	approvals.Mount(routes, deps)
 	chat.Mount(routes, deps)
 	consent.Mount(routes, deps)
+	servers.Mount(routes, deps)
 	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
@@ -50,5 +52,6 @@ func New(deps service.Deps) *Service {
 func (s *Service) Run(ctx context.Context) error {
 	s.deps.RPC.Ready()
 	<-ctx.Done()
+	s.routes.EndStreams()
 	return nil
 }
