@@ -109,7 +109,7 @@ func externalPage(a agent, f *form, e exposure, tokens templ.Component) templ.Co
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = editor(a.path("/external"), f, "Save").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = editor(a.path("/external"), f).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

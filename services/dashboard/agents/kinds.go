@@ -17,6 +17,8 @@ const (
 	// word is a name or the like, in one line, and prose is text in several.
 	word kind = iota
 	prose
+	// choice is a word from a list of options.
+	choice
 	// address is a URL whose query, which may hold a key, is not shown.
 	address
 	// credential is shown only if it is the name of a secret in the vault.

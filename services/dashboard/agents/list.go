@@ -97,7 +97,7 @@ func joined(names []string) string { return strings.Join(names, ", ") }
 
 func shorten(text string) string {
 	const limit = 200
-	if len(text) <= limit {
+	if text = strings.Join(strings.Fields(text), " "); len(text) <= limit {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit], "") + "…"

@@ -160,7 +160,7 @@ func mcpPage(a agent, f *form, lists toolLists, box toolbox) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = editor(a.path("/mcp"), f, "Save").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = editor(a.path("/mcp"), f).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -26,7 +26,7 @@ func remoteForm(name string) *form {
 	return &form{under: []string{remotesKey, name}, fields: []field{
 		{"url", address, "Address"},
 		{"description", prose, "Description"},
-		{"auth", word, "Sign-in"},
+		{"auth", choice, "Sign-in"},
 		{"credential", credential, "Credential"},
 		{"api_key_header", word, "Header of the key"},
 		{"client_id", word, "Client id"},

@@ -152,7 +152,7 @@ func advancedPage(a agent, f *form) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = editor(a.path("/advanced"), f, "Save").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = editor(a.path("/advanced"), f).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -470,7 +470,7 @@ func remotePage(a agent, name string, f *form, credentials []ui.Option) templ.Co
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = editor(a.path("/advanced/"+cmp.Or(name, "_new")), f, "Save").Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = editor(a.path("/advanced/"+cmp.Or(name, "_new")), f).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

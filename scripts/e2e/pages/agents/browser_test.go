@@ -32,6 +32,23 @@ func TestEditingInABrowser(t *testing.T) {
 	harness.Eventually(t, "the second change is saved", func() bool { return !strings.Contains(r.file(), "0x10") })
 	r.wantFile("'offline'", `"ollama:mine"`, "0x10", "5")
 
+	// A page that was drawn again in place holds what was saved.
+	b.Open(support + "/mcp")
+	b.Click("fake")
+	b.Click("Save")
+	b.WaitFor("Saved.")
+	b.Click("Save")
+	b.WaitFor("There was nothing to save.")
+	b.Open(support)
+	b.Click("Remove")
+	b.Click("Save")
+	b.WaitFor("Saved.")
+	b.Click("Save")
+	b.WaitFor("There was nothing to save.")
+	if file := r.file(); !strings.Contains(file, `disabled_tools: ["mcp__fake_*"]`) || !strings.Contains(file, "schedule: []") {
+		t.Errorf("the file is %s", file)
+	}
+
 	b.Open("/agents")
 	b.Fill("Search the agents", "questions")
 	b.WaitGone("assistant")
@@ -51,6 +68,7 @@ func TestPublishingInABrowser(t *testing.T) {
 	token := b.Text("[data-secret] pre")
 	b.Review("agent-minted")
 	b.Click("Save")
+	b.WaitFor("Saved.")
 	b.WaitFor("Reachable")
 	if !strings.Contains(r.file(), "Answers product questions") {
 		t.Errorf("what was typed is lost: %s", r.file())
