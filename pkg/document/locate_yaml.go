@@ -3,6 +3,7 @@ package document
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -15,21 +16,27 @@ var (
 // locate returns a YAML value as a Node that knows its place in the text. The
 // library reports only where a value starts. An end that is misjudged, as behind
 // an anchor or a tag, fails the edit's check.
-func (d *Document) locate(y *yaml.Node) *Node {
-	n := &Node{start: d.offset(y)}
+func (d *Document) locate(y *yaml.Node) *Node { return d.locateFrom(&cursor{line: 1, column: 1}, y) }
+
+// offset finds where a node starts.
+func (d *Document) offset(y *yaml.Node) int { return d.advance(&cursor{line: 1, column: 1}, y) }
+
+func (d *Document) locateFrom(c *cursor, y *yaml.Node) *Node {
+	n := &Node{start: d.advance(c, y)}
 	n.keyStart, n.end = n.start, n.start
 	switch y.Kind {
 	case yaml.MappingNode:
 		n.Kind = Object
 		for i := 0; i+1 < len(y.Content); i += 2 {
-			member := d.locate(y.Content[i+1])
-			member.Key, member.keyStart = y.Content[i].Value, d.offset(y.Content[i])
+			keyStart := d.advance(c, y.Content[i])
+			member := d.locateFrom(c, y.Content[i+1])
+			member.Key, member.keyStart = y.Content[i].Value, keyStart
 			n.Children = append(n.Children, member)
 		}
 	case yaml.SequenceNode:
 		n.Kind = List
 		for _, item := range y.Content {
-			n.Children = append(n.Children, d.locate(item))
+			n.Children = append(n.Children, d.locateFrom(c, item))
 		}
 	default:
 		read := new(yamlConverter).convert(y, 0)
@@ -65,12 +72,20 @@ func (d *Document) closeFlow(n *Node) {
 	n.end = min(skip(at)+1, len(d.Text))
 }
 
-// offset finds a node, whose column counts characters.
-func (d *Document) offset(n *yaml.Node) int {
-	at := 0
-	for range n.Line - 1 {
-		at = d.nextLine(at)
+// cursor is a place in the text, whose column counts characters.
+type cursor struct{ line, column, at int }
+
+// advance moves a cursor on to a node, so that a long list is walked once.
+func (d *Document) advance(c *cursor, y *yaml.Node) int {
+	for ; c.line < y.Line; c.line++ {
+		c.at, c.column = d.nextLine(c.at), 1
 	}
-	line := []rune(d.Text[at:d.lineEnd(at)])
-	return at + len(string(line[:min(max(n.Column-1, 0), len(line))]))
+	for ; c.column < y.Column; c.column++ {
+		r, size := utf8.DecodeRuneInString(d.Text[c.at:])
+		if r == '\r' || r == '\n' {
+			break
+		}
+		c.at += size
+	}
+	return c.at
 }
