@@ -22,7 +22,7 @@ const (
 )
 
 // credentials stops the turns, the queued ones too, of a token that has been
-// revoked, and of a person who was removed or has lost the agent.
+// revoked, and of a person who was removed or demoted, or has lost the agent.
 type credentials struct {
 	auth  authv1.AuthServiceClient
 	until *lru.Cache[string, time.Time]
@@ -40,7 +40,7 @@ func (c *credentials) check(ctx context.Context, who *callerv1.Caller, agent str
 	case who.GetKind() != callerv1.Kind_KIND_PERSON, who.GetPrincipal() == caller.OwnerPrincipal:
 		return nil
 	}
-	_, err := c.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: who.GetPrincipal(), Agent: caller.Addressed(who, agent)})
+	_, err := c.auth.Recheck(ctx, caller.Recheck(who, agent))
 	if status.Code(err) == codes.Unauthenticated {
 		return errors.New(rpc.Message(err))
 	}

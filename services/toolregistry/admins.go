@@ -8,7 +8,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/parley-agents/parley/pkg/caller"
-	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
@@ -28,7 +27,7 @@ func (g *gate) requireAdmin(ctx context.Context, call *registryv1.Record, t *too
 	if !caller.IsAdmin(who) {
 		return refuse("this turn is for " + describeCaller(who))
 	}
-	_, err := g.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: who.GetPrincipal(), Admin: true})
+	_, err := g.auth.Recheck(ctx, caller.Recheck(who, call.GetOrigin().GetAgent()))
 	if status.Code(err) == codes.Unauthenticated {
 		return refuse(rpc.Message(err))
 	}

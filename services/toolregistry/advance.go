@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/parley-agents/parley/pkg/caller"
-	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
@@ -58,8 +57,7 @@ func (g *gate) resume(ctx context.Context, row recordRow, out answers) (recordRo
 		err = refusal{reason: "the tool's definition changed, or its server's entry did, while the call waited; call it again"}
 	}
 	if err == nil {
-		who := call.GetCaller()
-		_, err = g.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: who.GetPrincipal(), Agent: caller.Addressed(who, call.GetOrigin().GetAgent())})
+		_, err = g.auth.Recheck(ctx, caller.Recheck(call.GetCaller(), call.GetOrigin().GetAgent()))
 		if status.Code(err) == codes.Unauthenticated {
 			err = refusal{reason: "the caller's credential ended while the call waited"}
 		}

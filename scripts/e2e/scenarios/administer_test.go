@@ -1,12 +1,18 @@
 package scenarios
 
 import (
+	"crypto/rand"
 	"fmt"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"testing"
 
+	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
+	callerv1 "github.com/parley-agents/parley/pkg/gen/parley/caller/v1"
 	"github.com/parley-agents/parley/pkg/model/modeltest"
+	"github.com/parley-agents/parley/scripts/e2e/dashboardtest"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
@@ -110,4 +116,48 @@ func TestAutonomyDecidesWhoHoldsTheTools(t *testing.T) {
 	equal(t, strings.Count(w.Must("ask", administer()), "no tool named"), 3)
 	w.configure("agent_autonomy: {magic_links: false}")
 	holds("assistant", publishSelf, publishOther)
+}
+
+// say starts a turn at the dashboard, and returns a wait for the thread to show a text.
+func (w *world) say(c *dashboardtest.Client, agent, text string) (shows func(string)) {
+	w.t.Helper()
+	thread := c.Post("/chat/send", url.Values{"agent": {agent}, "thread": {rand.Text()}, "nonce": {"1"}, "text": {text}}).Want(303).Location()
+	return func(want string) {
+		w.t.Helper()
+		harness.Eventually(w.t, "the thread shows "+want, func() bool { return strings.Contains(w.Must("threads", "show", path.Base(thread)), want) })
+	}
+}
+
+func TestAMemberAdministersNothingFromChat(t *testing.T) {
+	w := start(t, options{})
+	member := dashboardtest.Member(t, w.Stack, "lead", "assistant")
+	for line := range strings.Lines(administer()) {
+		w.say(member, "assistant", line)("this turn is for a member")
+	}
+	w.say(member, "assistant", call(credentialLink, `{"name":"KEY"}`))(w.URL + "/link/")
+	w.audited("tool.refused", 3)
+	equal(t, len(w.inbox()), 0)
+}
+
+func TestAParkedTurnEndsWithItsPersonsRights(t *testing.T) {
+	harness.BothWays(t, func(t *testing.T, mode harness.Mode) {
+		w := start(t, options{mode: mode, agents: map[string]string{"support": `{org: {output_agents: ["assistant"]}}`}})
+		lead, change := dashboardtest.Add(t, w.Stack, &authv1.AddUserRequest{Name: "lead", Role: callerv1.Role_ROLE_ADMIN}), call(harness.Change, `{}`)
+		meanwhile := func(message string, command ...string) func(string) {
+			shows := w.say(lead, "support", message)
+			waiting := w.awaited()
+			w.Must(append([]string{"users"}, command...)...)
+			w.Must("approvals", "approve", waiting.ID)
+			return shows
+		}
+		meanwhile(call(publishSelf, `{"mcp":true,"description":"x"}`), "update", "lead", "--role", "member", "--agent", "support")("no longer an administrator")
+		w.audited("config.edit", 0)
+		w.Must("users", "update", "lead", "--role", "admin")
+		meanwhile(talk("assistant", change), "update", "lead", "--role", "member", "--agent", "support")("no longer an administrator")
+		meanwhile(talk("assistant", change), "update", "lead", "--agent", "support")("did {}")
+		meanwhile(talk("assistant", change), "update", "lead", "--agent", "assistant")("no longer has the agent support")
+		w.Must("users", "update", "lead", "--agent", "support")
+		meanwhile(change, "remove", "lead")("this person was removed")
+		equal(t, len(w.tool.Calls()), 1)
+	})
 }

@@ -21,7 +21,7 @@ const (
 
 	// The costs are OWASP's for argon2id. A stored hash names its own.
 	memoryKiB = 19 << 10
-	passes    = 2
+	rounds    = 2
 	keyBytes  = 32
 	// phcFormat is a stored hash up to its last part, the key.
 	phcFormat = "$argon2id$v=19$m=%d,t=%d,p=1$%s"
@@ -46,7 +46,7 @@ type recipe struct {
 func newRecipe() recipe {
 	salt := make([]byte, 16)
 	rand.Read(salt)
-	return recipe{memoryKiB, passes, salt}
+	return recipe{memoryKiB, rounds, salt}
 }
 
 func recipeOf(hash string) (r recipe, err error) {
