@@ -14,7 +14,7 @@ import (
 
 const (
 	syncWithin   = time.Second
-	settleWithin = 5 * time.Second
+	settleWithin = 10 * time.Second
 )
 
 // Client edits for an administrator. Its edits are in force when they return.
@@ -38,10 +38,14 @@ func NewClient(deps service.Deps) *Client {
 func (c *Client) Fresh(ctx context.Context, who *callerv1.Caller) *config.Config {
 	ctx, cancel := context.WithTimeout(ctx, syncWithin)
 	defer cancel()
+	c.catchUp(ctx, who)
+	return c.live.Current()
+}
+
+func (c *Client) catchUp(ctx context.Context, who *callerv1.Caller) {
 	if synced, err := c.files.Sync(ctx, &configv1.SyncRequest{Caller: who}); err == nil {
 		_ = c.live.Wait(ctx, synced.GetRevision()) // an older one is still worth showing
 	}
-	return c.live.Current()
 }
 
 // UpdateAgent edits an agent's file.
@@ -65,6 +69,6 @@ func (c *Client) Settle(ctx context.Context, who *callerv1.Caller, edited error)
 	ctx, cancel := context.WithTimeout(ctx, settleWithin)
 	defer cancel()
 	_, _ = c.system.Status(ctx, &systemv1.StatusRequest{Caller: who}) // the edit stands, whoever is late
-	c.Fresh(ctx, who)
+	c.catchUp(ctx, who)
 	return nil
 }

@@ -31,7 +31,7 @@ import (
 var assets embed.FS
 
 // patience is how long a page waits for a service that it can do without.
-const patience = 2 * time.Second
+const patience = 5 * time.Second
 
 type pages struct {
 	editor   *configedit.Client
