@@ -2,8 +2,6 @@ package people
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
+	"github.com/parley-agents/parley/services/auth/tokenstore"
 )
 
 // A cookie, like a login link's secret, is "<row's key>_<secret>". The secret
@@ -27,7 +26,7 @@ type passKind struct {
 func (k passKind) issue(passes []*authv1.Pass, key string, now time.Time) ([]*authv1.Pass, string) {
 	secret := key + "_" + rand.Text()
 	pass := &authv1.Pass{
-		Hash: hashOf(secret), Session: &authv1.Session{Created: timestamppb.New(now), Expires: timestamppb.New(now.Add(k.life))},
+		Hash: tokenstore.Hash(secret), Session: &authv1.Session{Created: timestamppb.New(now), Expires: timestamppb.New(now.Add(k.life))},
 	}
 	passes = slices.Insert(unexpired(passes, now), 0, pass)
 	return passes[:min(len(passes), k.most)], secret
@@ -39,9 +38,8 @@ func unexpired(passes []*authv1.Pass, now time.Time) []*authv1.Pass {
 
 // findPass returns nil unless secret opens a pass that is still good.
 func findPass(passes []*authv1.Pass, secret string, now time.Time) *authv1.Pass {
-	hash := hashOf(secret)
 	for _, pass := range unexpired(passes, now) {
-		if subtle.ConstantTimeCompare(pass.GetHash(), hash) == 1 {
+		if tokenstore.Matches(pass.GetHash(), secret) {
 			return pass
 		}
 	}
@@ -51,9 +49,4 @@ func findPass(passes []*authv1.Pass, secret string, now time.Time) *authv1.Pass 
 func keyOfSecret(secret string) string {
 	key, _, _ := strings.Cut(secret, "_")
 	return key
-}
-
-func hashOf(secret string) []byte {
-	sum := sha256.Sum256([]byte(secret))
-	return sum[:]
 }
