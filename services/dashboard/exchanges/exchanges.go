@@ -5,7 +5,6 @@ package exchanges
 import (
 	"embed"
 	"net/http"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -49,10 +48,7 @@ func queryOf(r *http.Request) trail.Query { return trail.ReadQuery(r, "q", "side
 
 func filterOf(r *http.Request) *auditv1.Filter {
 	q := queryOf(r)
-	return &auditv1.Filter{
-		Action: auditlog.ExchangeKind, Text: q.Get("q"), Side: q.Get("side"),
-		Conversation: strings.ToValidUTF8(r.PathValue("conversation"), "\uFFFD"),
-	}
+	return &auditv1.Filter{Action: auditlog.ExchangeKind, Text: q.Get("q"), Side: q.Get("side"), Conversation: r.PathValue("conversation")}
 }
 
 func (p pages) list(w http.ResponseWriter, r *http.Request) error {

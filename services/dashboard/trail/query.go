@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -22,7 +21,7 @@ func ReadQuery(r *http.Request, names ...string) Query {
 	q := Query{url.Values{}}
 	for _, name := range names {
 		if value := web.Text(r, name); value != "" {
-			q.Set(name, strings.ToValidUTF8(value, "\uFFFD"))
+			q.Set(name, value)
 		}
 	}
 	return q
