@@ -27,6 +27,9 @@ type pages struct {
 	site            *door.Site
 	auth, dashboard *webrelay.Relay
 	apart           atomic.Pointer[apart]
+	// draining ends the event streams, which would otherwise hold a shutdown up.
+	draining context.Context
+	drain    context.CancelFunc
 }
 
 // apart is the listener that dashboard.listen asks for.
@@ -41,6 +44,7 @@ func newPages(deps service.Deps, site *door.Site) *pages {
 		auth: webrelay.To(rpc.Auth, deps.RPC.Conn(rpc.Auth)), dashboard: webrelay.To(rpc.Dashboard, deps.RPC.Conn(rpc.Dashboard)),
 	}
 	p.apart.Store(&apart{})
+	p.draining, p.drain = context.WithCancel(context.Background())
 	return p
 }
 
@@ -72,6 +76,12 @@ func (p *pages) relay(to *webrelay.Relay, w http.ResponseWriter, r *http.Request
 	if !ours && (!private || !p.namesPrivately(host)) {
 		http.Error(w, door.ForeignHost, http.StatusForbidden)
 		return
+	}
+	if r.Header.Get("Accept") == "text/event-stream" {
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(p.draining, cancel)()
+		r = r.WithContext(ctx)
 	}
 	public := p.site.PublicURL()
 	to.Serve(w, r, host, &webv1.Origin{

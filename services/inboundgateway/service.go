@@ -139,6 +139,7 @@ func (s *Service) serve(ctx context.Context, open *listeners, work *sync.WaitGro
 }
 
 func (s *Service) drain() {
+	s.pages.drain()
 	ctx, cancel := context.WithTimeout(context.Background(), drainFor)
 	defer cancel()
 	for _, server := range []*http.Server{s.server, s.private} {
