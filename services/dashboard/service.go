@@ -31,19 +31,18 @@ type Service struct {
 // New returns the service.
 func New(deps service.Deps) *Service {
 	routes := web.New(deps)
+	overview.Mount(routes, deps)
+	chat.Mount(routes, deps)
+	approvals.Mount(routes, deps)
+	agents.Mount(routes, deps)
+	tokens.Mount(routes, deps)
+	exchanges.Mount(routes, deps)
+	servers.Mount(routes, deps)
+	trail.Mount(routes, deps)
+	settings.Mount(routes, deps)
 	signin.Mount(routes, deps)
 	magic.Mount(routes, deps)
-	trail.Mount(routes, deps)
-	exchanges.Mount(routes, deps)
-	tokens.Mount(routes, deps)
-	agents.Mount(routes, deps)
-	overview.Mount(routes, deps)
-	settings.Mount(routes, deps)
-	approvals.Mount(routes, deps)
-	chat.Mount(routes, deps)
 	consent.Mount(routes, deps)
-	servers.Mount(routes, deps)
-	// areas
 	webrelay.Register(deps.RPC, routes)
 	return &Service{deps: deps, routes: routes}
 }

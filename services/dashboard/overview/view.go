@@ -62,7 +62,7 @@ func (v view) servicesDown() []*systemv1.ServiceStatus {
 func (v view) activity() (records []auditlog.Record) {
 	for _, entry := range v.trail.GetEntries() {
 		var r auditlog.Record
-		if json.Unmarshal(entry.GetRecord(), &r) == nil && r.Caller != "" && r.Action != "tool.result" && len(records) < recent {
+		if json.Unmarshal(entry.GetRecord(), &r) == nil && r.Principal != "" && r.Action != "tool.result" && len(records) < recent {
 			records = append(records, r)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/parley-agents/parley/pkg/document"
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
 	"github.com/parley-agents/parley/pkg/webrelay"
+	"github.com/parley-agents/parley/services/dashboard/consent"
 	"github.com/parley-agents/parley/services/dashboard/tokens"
 	"github.com/parley-agents/parley/services/dashboard/web"
 )
@@ -28,6 +29,7 @@ type external struct {
 	files  *configedit.Client
 	doors  configv1.ConfigServiceClient
 	tokens *tokens.Tokens
+	oauth  consent.Parts
 }
 
 type externalView struct {
@@ -47,7 +49,7 @@ func (e external) mount(routes *web.Routes) {
 func (e external) show(w http.ResponseWriter, r *http.Request) error {
 	cfg := e.files.Fresh(r.Context(), web.Caller(r))
 	view := externalView{cfg, configedit.StateOf(&cfg.Deployment), webrelay.From(r).GetPublicUrl()}
-	return web.Render(w, r, externalPage(view, e.tokens.Section(r, "")))
+	return web.Render(w, r, externalPage(view, e.tokens.Section(r, ""), e.oauth.Clients(r)))
 }
 
 func (e external) setDoor(w http.ResponseWriter, r *http.Request) error {

@@ -316,7 +316,7 @@ func rightsFields(u *authv1.User, agents []string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Checkboxes(ui.Field{Name: "agents", Label: "Agents", Hint: "A member's. An administrator has them all."}, ui.Options(agents...), u.GetAgents()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Checkboxes(ui.Field{Name: "agents", Label: "Agents", Hint: "Those that a member may use. An administrator has them all."}, ui.Options(agents...), u.GetAgents()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

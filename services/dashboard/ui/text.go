@@ -1,18 +1,13 @@
 package ui
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/a-h/templ"
-	"github.com/go-json-experiment/json/jsontext"
 )
-
-// Past this depth JSON is not indented, since indentation grows with its square.
-const maxIndentDepth = 24
 
 // Exact shows text with its invisible and direction-changing characters
 // marked, so that what a person reads is what a tool receives.
@@ -69,24 +64,6 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return Number(n) + " " + noun
-}
-
-func indented(raw []byte) string {
-	value := jsontext.Value(bytes.Clone(raw))
-	if isDeep(raw) || value.Indent(jsontext.WithIndent("  ")) != nil {
-		return string(raw)
-	}
-	return string(value)
-}
-
-func isDeep(raw []byte) bool {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for decoder.StackDepth() <= maxIndentDepth {
-		if _, err := decoder.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 func diffClass(line string) string {

@@ -18,8 +18,9 @@ import (
 var Assets embed.FS
 
 // htmxConfig keeps htmx from adding a style sheet or an extension, and a
-// refresh from closing what a person has opened.
-const htmxConfig = `{"includeIndicatorCSS":false,"extensions":"none","history":"reload","morphIgnore":["data-htmx-powered","open"]}`
+// refresh from closing what a person has opened or removing a Secret.
+const htmxConfig = `{"includeIndicatorCSS":false,"extensions":"none","history":"reload",` +
+	`"morphIgnore":["data-htmx-powered","open"],"morphSkip":"[hx-morph-skip],:has(>[data-secret])"}`
 
 // Page describes a whole page to a layout.
 type Page struct {

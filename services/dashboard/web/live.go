@@ -32,6 +32,7 @@ var errSignInChanged = errors.New("the sign-in has ended, or its rights have cha
 func (rs *Routes) Stream(w http.ResponseWriter, r *http.Request, feed func(context.Context, *Stream) error) error {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
+	defer context.AfterFunc(rs.open, cancel)()
 	group, ctx := errgroup.WithContext(ctx)
 	s := &Stream{ctx: ctx, w: w}
 	signals, err := rs.subscribe(ctx, r)
@@ -75,6 +76,8 @@ func (rs *Routes) subscribe(ctx context.Context, r *http.Request) (map[ui.Topic]
 			}
 		}
 	}
+	// The page is told that it is ready only once NATS has the subscriptions.
+	_ = rs.deps.Bus.NATS.FlushTimeout(time.Second)
 	return signals, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -13,7 +14,14 @@ import (
 func IsHTMX(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
 
 // IsRefresh reports whether a page is asked for again, for its Live regions.
-func IsRefresh(r *http.Request) bool { return r.Header.Get("Parley-Refresh") == "true" }
+func IsRefresh(r *http.Request) bool { return r.Header.Get("Parley-Refresh") != "" }
+
+// Shows reports whether a Live region of the answer will be seen, which lets a
+// page spare itself the work for one that a refresh does not ask for.
+func Shows(r *http.Request, region string) bool {
+	asked := strings.Split(r.Header.Get("Parley-Refresh"), ",")
+	return !IsRefresh(r) || slices.Contains(asked, url.PathEscape(region))
+}
 
 // Text is a form's field, with a browser's CRLF made LF and the space around it dropped.
 func Text(r *http.Request, name string) string {

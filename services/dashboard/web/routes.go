@@ -50,6 +50,8 @@ type Routes struct {
 	assets  assets
 	// subjects holds the NATS subjects that announce each topic.
 	subjects map[ui.Topic][]string
+	open     context.Context
+	close    context.CancelFunc
 }
 
 // New returns routes that serve the common assets and events.
@@ -58,6 +60,7 @@ func New(deps service.Deps) *Routes {
 		deps: deps, people: authv1.NewPeopleServiceClient(deps.RPC.Conn(rpc.Auth)), waiting: newCounter(deps.RPC),
 		mux: http.NewServeMux(), assets: assets{}, subjects: map[ui.Topic][]string{},
 	}
+	rs.open, rs.close = context.WithCancel(context.Background())
 	rs.Assets(ui.Assets)
 	rs.Topic(ui.ApprovalsChanged, bus.ApprovalRequested, bus.ApprovalDecided)
 	rs.Topic(ui.ToolsChanged, bus.ToolsChanged)
@@ -89,6 +92,9 @@ func (rs *Routes) Topic(topic ui.Topic, subjects ...string) { rs.subjects[topic]
 
 // List returns what has been registered.
 func (rs *Routes) List() []Route { return rs.routes }
+
+// EndStreams ends every stream, so that an open page does not hold up a shutdown.
+func (rs *Routes) EndStreams() { rs.close() }
 
 func (rs *Routes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	protect(w.Header())

@@ -79,11 +79,16 @@ func TestBrowserConfig(t *testing.T) {
 
 	b.Open("/config/external")
 	b.Fill("Issuer", "half typed")
+	b.Fill("Who will hold it", "partner")
+	b.Click("Every published agent")
+	b.Click("Mint a token")
+	token := b.Text("[data-secret] pre")
 	b.Click("MCP access")
 	b.WaitFor("MCP access is on")
 	if typed := b.Value("Issuer"); typed != "half typed" {
 		t.Errorf("another form now holds %q", typed)
 	}
+	b.WaitFor(token)
 	b.Review("external")
 	s.Must("doors", "close", "mcp")
 	b.WaitGone("Published:")
@@ -93,7 +98,7 @@ func TestBrowserConfig(t *testing.T) {
 
 	b.Open("/config/people")
 	b.Fill("Name", "support-lead")
-	b.ClickNear("A member's", "support")
+	b.ClickNear("Those that a member", "support")
 	b.Click("Add person")
 	b.WaitFor("Invited")
 	b.WaitFor("/welcome/")

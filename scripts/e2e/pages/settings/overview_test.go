@@ -92,3 +92,12 @@ func TestDashboardListenKeepsPagesOffThePublicAddress(t *testing.T) {
 	admin.Get("/").Want(http.StatusOK, "Overview")
 	admin.Submit("/config/people", url.Values{"name": {"support-lead"}}).Want(http.StatusOK, admin.URL+"/welcome/")
 }
+
+func TestRefreshOfOtherRegionsLooksForNoKey(t *testing.T) {
+	_, admin := start(t)
+	refresh := func(regions string) *dashboardtest.Page {
+		return admin.Do(http.MethodGet, "/", nil, http.Header{"Parley-Refresh": {regions}})
+	}
+	refresh("problems,overview").Want(http.StatusOK, "Token use").Lacks("Get started")
+	refresh("problems,setup").Want(http.StatusOK, "Get started")
+}

@@ -8,15 +8,17 @@
   let queue = Promise.resolve();
 
   async function redraw() {
-    const selector = [...stale].join();
+    const regions = stale.size ? [...document.querySelectorAll([...stale].join())] : [];
     stale.clear();
-    if (!selector || !document.querySelector(selector)) return;
+    if (!regions.length) return;
     const address = location.href;
-    const response = await fetch(address, { headers: { "Parley-Refresh": "true" } });
+    // With the regions named, the server may leave out the rest.
+    const ids = regions.map((region) => encodeURIComponent(region.id));
+    const response = await fetch(address, { headers: ids.includes("main") ? {} : { "Parley-Refresh": ids.join() } });
     if (response.redirected) return location.reload();
     if (!response.ok) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    for (const region of document.querySelectorAll(selector)) {
+    for (const region of regions) {
       const fresh = page.getElementById(region.id);
       if (fresh && region.isConnected && address === location.href) await swap(region, "innerMorph", fresh.innerHTML);
     }

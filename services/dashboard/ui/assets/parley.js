@@ -30,7 +30,7 @@ const parley = {
       return location.assign(path);
     }
     const form = source.closest("form");
-    await parley.refresh("#main");
+    await parley.refresh("#main, [data-live]");
     form?.reset();
     form?.closest("details")?.removeAttribute("open");
     if (notice) parley.toast(notice);
@@ -127,6 +127,14 @@ const parley = {
   on("htmx:after:settle", showTimes);
   setInterval(showTimes, 20000);
   showTimes();
+
+  const seen = new WeakSet();
+  on("htmx:after:settle", () => {
+    for (const secret of document.querySelectorAll("[data-secret]")) {
+      if (!seen.has(secret)) secret.scrollIntoView({ block: "nearest" });
+      seen.add(secret);
+    }
+  });
 
   // The Back button must not bring a secret back.
   addEventListener("pagehide", () => document.querySelectorAll("[data-secret]").forEach((secret) => secret.remove()));
