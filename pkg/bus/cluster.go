@@ -47,12 +47,13 @@ func (c *Conn) request(ctx context.Context, try func(context.Context) error) err
 	if !c.Clustered() {
 		return within(ctx, requestTimeout, try)
 	}
-	giveUp := time.Now().Add(electionPatience)
+	began := time.Now()
 	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		err := within(ctx, attemptTimeout, try)
-		if isFinal(err) || ctx.Err() != nil || c.NATS.IsClosed() || time.Now().After(giveUp) {
+		if isFinal(err) || ctx.Err() != nil || c.NATS.IsClosed() || time.Since(began) > electionPatience {
 			return err
 		}
+		c.leaveIfCutOff(began)
 		time.Sleep(pause)
 	}
 }
@@ -70,17 +71,11 @@ func isFinal(err error) bool {
 	return err == nil || ok && api.Code != http.StatusServiceUnavailable && !hasCode(err, subjectInFlight) && !hasCode(err, sameIDInFlight)
 }
 
-// noteAnswer moves the connection away from a server that reaches no leader.
-// Such a server still answers pings, so the client library would stay with it.
-func (c *Conn) noteAnswer(answered bool) {
-	since := c.silentSince.Load()
-	switch {
-	case answered && since != nil:
-		c.silentSince.Store(nil)
-	case answered || !c.Clustered():
-	case since == nil:
-		c.silentSince.CompareAndSwap(nil, new(time.Now()))
-	case time.Since(*since) > cutOffAfter && c.silentSince.CompareAndSwap(since, nil):
+// leaveIfCutOff moves the connection away from a server that has not answered a
+// request since began. That server still answers pings, so the client would stay.
+func (c *Conn) leaveIfCutOff(began time.Time) {
+	since := c.connected.Load()
+	if time.Since(began) > cutOffAfter && c.Settled(cutOffAfter) && c.connected.CompareAndSwap(since, nil) {
 		c.log.Warn("this NATS server reaches no leader; trying another", "server", c.NATS.ConnectedServerName())
 		_ = c.NATS.ForceReconnect() // it fails only when the connection is closed
 	}

@@ -37,12 +37,11 @@ type Conn struct {
 	// Loans is set where each service has an account of its own.
 	Loans []Loan
 
-	service     string
-	log         hclog.Logger
-	connected   atomic.Pointer[time.Time]
-	silentSince atomic.Pointer[time.Time]
-	clustered   atomic.Bool
-	hasBlobs    atomic.Bool
+	service   string
+	log       hclog.Logger
+	connected atomic.Pointer[time.Time]
+	clustered atomic.Bool
+	hasBlobs  atomic.Bool
 }
 
 // Connect returns at once, and keeps trying for as long as the server is away.

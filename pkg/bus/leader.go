@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -50,9 +49,6 @@ func (c *Conn) askLeader(ctx context.Context, stream string, q query) (msg *jets
 		reply, err := c.NATS.RequestWithContext(attempt, c.api(stream)+"STREAM.MSG.GET."+stream, request)
 		if err == nil {
 			msg, err = decodeAnswer(reply.Data)
-		}
-		if !errors.Is(ctx.Err(), context.Canceled) {
-			c.noteAnswer(isFinal(err))
 		}
 		return err
 	})

@@ -50,16 +50,18 @@ func (c *Conn) EnsureStream(ctx context.Context, cfg jetstream.StreamConfig) err
 
 // openStream settles for one replica only when NATS says that it is no cluster.
 // A cluster that is still forming gives another error.
-func (c *Conn) openStream(ctx context.Context, cfg jetstream.StreamConfig) (jetstream.Stream, error) {
-	stream, err := c.JS.Stream(ctx, cfg.Name)
-	if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return stream, err
-	}
+func (c *Conn) openStream(ctx context.Context, cfg jetstream.StreamConfig) (stream jetstream.Stream, err error) {
 	cfg.AllowDirect, cfg.Replicas, cfg.Metadata = true, Replicas, formatMetadata()
-	if stream, err = c.JS.CreateStream(ctx, cfg); hasCode(err, notACluster) {
-		cfg.Replicas = 1
-		return c.JS.CreateStream(ctx, cfg)
-	}
+	err = c.request(ctx, func(ctx context.Context) (err error) {
+		if stream, err = c.JS.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
+			stream, err = c.JS.CreateStream(ctx, cfg)
+		}
+		if hasCode(err, notACluster) {
+			cfg.Replicas = 1
+			stream, err = c.JS.CreateStream(ctx, cfg)
+		}
+		return err
+	})
 	return stream, err
 }
 

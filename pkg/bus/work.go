@@ -2,6 +2,7 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -35,6 +36,8 @@ func (c *Conn) Work(ctx context.Context, stream string, cfg jetstream.ConsumerCo
 
 // consumer creates the consumer if need be. On a borrowed stream that is for the lender to do.
 func (c *Conn) consumer(ctx context.Context, stream string, cfg jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	if api := c.api(stream); api != ownAPI {
 		lender, err := jetstream.NewWithAPIPrefix(c.NATS, api)
 		if err != nil {
@@ -42,8 +45,8 @@ func (c *Conn) consumer(ctx context.Context, stream string, cfg jetstream.Consum
 		}
 		return lender.Consumer(ctx, stream, cfg.Durable)
 	}
-	if consumer, err := c.JS.Consumer(ctx, stream, cfg.Durable); err == nil {
-		return consumer, nil
+	if consumer, err := c.JS.Consumer(ctx, stream, cfg.Durable); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return consumer, err
 	}
 	cfg.AckPolicy, cfg.MaxAckPending = jetstream.AckExplicitPolicy, -1
 	return c.JS.CreateConsumer(ctx, stream, cfg)

@@ -27,6 +27,9 @@ cluster {
   name: parley
   listen: $NATS_CLUSTER_LISTEN
   no_advertise: true
+  # Until a silent server is given up, its share of the reads goes unanswered.
+  ping_interval: "2s"
+  ping_max: 2
   # Only NATS's own certificate joins the cluster, whose members can do anything.
   authorization { user: %q }
   tls %s

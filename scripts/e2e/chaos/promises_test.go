@@ -83,8 +83,12 @@ func (e *evidence) checkSender(f *findings, m *message) {
 		!f.unless(m.err == nil, "the sender of %s got an error: %v", m.id, m.err) || len(e.turns[m.id]) != 1 {
 		return
 	}
-	heard := append(slices.Clip(m.heard), &threadv1.Event{Kind: &threadv1.Event_Ended{Ended: m.ended}})
-	stored := e.turns[m.id][0].events
+	stored, end := e.turns[m.id][0].events, &threadv1.Event{}
+	if len(stored) > 0 { // a sender is told how the turn ended, and not when
+		end = proto.CloneOf(stored[len(stored)-1])
+	}
+	end.Kind = &threadv1.Event_Ended{Ended: m.ended}
+	heard := append(slices.Clip(m.heard), end)
 	f.unless(slices.EqualFunc(heard, stored, func(a, b *threadv1.Event) bool { return proto.Equal(a, b) }),
 		"the sender of %s heard other events than are stored:\n%v\n%v", m.id, heard, stored)
 }

@@ -193,14 +193,29 @@ func (s Store) Commit(ctx context.Context, t *Thread, lease uint64) error {
 	if len(t.unsaved.GetEvents()) == 0 {
 		return nil
 	}
-	var superseded error
-	err := s.Bus.Persist(ctx, "save a turn", func() error {
+	fence := max(t.read, t.written)
+	err := s.persist(ctx, func() error {
 		err := s.append(ctx, t, lease)
 		if errors.Is(err, bus.ErrConflict) {
 			if err = s.Listen(ctx, t); err == nil {
 				err = s.append(ctx, t, lease)
 			}
 		}
+		return err
+	})
+	// A cluster checks the fence against what it has committed, and against other
+	// entries. An input that was still on its way lies unseen before this entry.
+	if err == nil && t.lease != 0 && t.written > fence+1 && s.Bus.Clustered() {
+		return s.persist(ctx, func() error { return s.Listen(ctx, t) })
+	}
+	return err
+}
+
+// persist repeats try until it succeeds, or the thread is another worker's.
+func (s Store) persist(ctx context.Context, try func() error) error {
+	var superseded error
+	err := s.Bus.Persist(ctx, "save a turn", func() error {
+		err := try()
 		if errors.Is(err, ErrSuperseded) {
 			superseded, err = err, nil
 		}
