@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parley-agents/parley/pkg/home"
-	"github.com/parley-agents/parley/pkg/logging"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 )
@@ -35,15 +33,13 @@ func serveCommand(services []service.Spec) *cobra.Command {
 			return errors.New("--credentials is needed; `parley certs init DIR` makes them")
 		}
 		dir, err := home.Find()
+		if err == nil && args[0] != rpc.Config { // which keeps no data, and whose folder may be read-only
+			err = dir.Create()
+		}
 		if err != nil {
 			return err
 		}
-		if err = dir.Create(); err != nil && args[0] != rpc.Config { // whose folder may be read-only
-			return err
-		}
-		log := logging.File(dir.Logs(args[0] + ".log"))
-		defer log.Close()
-		return newProcess(dir, services, io.MultiWriter(os.Stderr, log)).RunOne(cmd.Context(), services[i], split)
+		return newProcess(dir, services, os.Stderr).RunOne(cmd.Context(), services[i], split)
 	}
 	return cmd
 }

@@ -2,12 +2,14 @@ package harness
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -249,9 +251,15 @@ func (s *Stack) showLogsOnFailure() {
 	if !s.t.Failed() {
 		return
 	}
+	show := func(name, text string) { fmt.Fprintf(s.t.Output(), "%s:\n%s\n", name, text[max(0, len(text)-4000):]) }
 	logs, _ := filepath.Glob(filepath.Join(s.Home, "logs", "*.log"))
 	for _, path := range logs {
 		text, _ := os.ReadFile(path)
-		fmt.Fprintf(s.t.Output(), "%s:\n%s\n", filepath.Base(path), text[max(0, len(text)-4000):])
+		show(filepath.Base(path), string(text))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Processes)) {
+		if name != All && !strings.HasPrefix(name, Bus) {
+			show(name, s.Processes[name].Stderr.String())
+		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/parley-agents/parley/pkg/model/modeltest"
+	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
@@ -114,15 +115,17 @@ func TestATraceFollowsACallThroughAnApprovalIntoTheModelAndTheTool(t *testing.T)
 
 // loggedTraces fails on a whole line of a service's log that is not JSON.
 func loggedTraces(w *world) (traces []string) {
-	for _, name := range []string{"parley.log", "agent-runtime.log"} {
-		text, _ := os.ReadFile(filepath.Join(w.Home, "logs", name)) // each mode has one of them
-		for line := range strings.Lines(string(text[:strings.LastIndexByte(string(text), '\n')+1])) {
-			var entry struct {
-				Trace string `json:"trace_id"`
-			}
-			equal(w.t, json.Unmarshal([]byte(line), &entry), nil)
-			traces = append(traces, entry.Trace)
+	file, _ := os.ReadFile(filepath.Join(w.Home, "logs", "parley.log")) // one process has it
+	text := string(file)
+	if runtime := w.Processes[rpc.Runtime]; runtime != nil {
+		text = runtime.Stderr.String()
+	}
+	for line := range strings.Lines(text[:strings.LastIndexByte(text, '\n')+1]) {
+		var entry struct {
+			Trace string `json:"trace_id"`
 		}
+		equal(w.t, json.Unmarshal([]byte(line), &entry), nil)
+		traces = append(traces, entry.Trace)
 	}
 	return traces
 }
