@@ -913,7 +913,7 @@ func ruleForm(who *callerv1.Caller, call *registryv1.Record) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if args.Command != "" {
-				templ_7745c5c3_Err = ui.Input(ui.Field{Name: "prefix", Label: "Only commands that start with", Value: narrowest.GetCommandPrefix(), Mono: true}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Input(ui.Field{Name: "prefix", Label: "Only commands that start with", Hint: "Left empty, it sets no limit.", Value: narrowest.GetCommandPrefix(), Mono: true}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

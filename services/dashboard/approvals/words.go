@@ -102,7 +102,7 @@ func standing(call *registryv1.Record) (ui.Tone, string) {
 
 func verdictText(v *registryv1.Verdict) string {
 	if v.GetRemembered() {
-		return "Approved, with a rule"
+		return "Always allowed"
 	}
 	return map[string]string{
 		"approve": "Approved", "reject": "Refused", "answer": "Answered", "retry": "Sent again", "done": "Marked as done", "failed": "Marked as failed",

@@ -25,6 +25,8 @@ type chart struct {
 type row struct {
 	step
 	index int
+	// waits is set for a wait that goes on.
+	waits bool
 	// x and width place its bar, in percent. A step with no time has no width.
 	x, width float64
 }
@@ -38,7 +40,7 @@ func (t *turnView) chart(now time.Time) (c chart) {
 	c.length = last.Sub(first)
 	percent := func(d time.Duration) float64 { return 100 * float64(d) / float64(max(c.length, 1)) }
 	for i, s := range steps {
-		r := row{step: *s, index: i}
+		r := row{step: *s, index: i, waits: s == t.timeline.wait}
 		if r.ended = cmp.Or(s.ended, now); !s.began.IsZero() {
 			r.width = min(max(percent(r.ended.Sub(s.began)), shortestBar), 100)
 			r.x = min(percent(s.began.Sub(first)), 100-r.width)
@@ -77,14 +79,14 @@ func (c chart) folded() int {
 
 // outcome says in words what a row's colour does.
 func (r row) outcome() string {
-	if r.unfinished() && r.began.IsZero() {
+	if r.waits || r.unfinished() && r.began.IsZero() {
 		return "waiting"
 	}
 	return map[ui.Tone]string{ui.Good: "done", ui.Bad: "failed", ui.Info: "running"}[r.tone]
 }
 
 func (r row) length() string {
-	if r.width == 0 {
+	if r.width == 0 || r.waits {
 		return r.outcome()
 	}
 	return duration(r.ended.Sub(r.began))

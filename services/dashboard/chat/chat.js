@@ -54,7 +54,7 @@
     const thread = detail.ctx.response.headers.get("Parley-Thread");
     if (!thread) return;
     // What was typed while the message travelled stays.
-    if (message.value.startsWith(sent)) message.value = message.value.slice(sent.length);
+    if (message.value.startsWith(sent)) message.value = message.value.slice(sent.length).trimStart();
     form.elements.nonce.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
     sessionStorage.removeItem(draft());
     readdress((address) => {
