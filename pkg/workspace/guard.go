@@ -39,12 +39,24 @@ func (w *Workspace) writable(name string) (Path, error) {
 }
 
 // willBePrivate covers a private path that does not exist yet, and so has no identity.
+// One that lies above the workspace's own folder does not cover that folder.
 func (w *Workspace) willBePrivate(p Path) bool {
 	return slices.ContainsFunc(w.Private, func(private string) bool {
 		end := p.hidden.follow(private)
 		_, inside := within(strings.ToLower(end.path), strings.ToLower(p.Real))
-		return inside && end.info == nil
+		return inside && end.info == nil && !w.ownsBelow(end.path, p)
 	})
+}
+
+// ownsBelow reports whether p is in the workspace's own folder, and that in dir.
+func (w *Workspace) ownsBelow(dir string, p Path) bool {
+	if w.Own == "" {
+		return false
+	}
+	own := p.hidden.follow(w.Own).path
+	_, below := within(dir, own)
+	_, owned := within(own, p.Real)
+	return below && owned
 }
 
 // namesRunner ignores case, as some file systems do.

@@ -133,3 +133,11 @@ func TestEachCallerHasItsOwnFolder(t *testing.T) {
 		equal(r, r.callFrom(stranger, callers[3].origin, "glob", `{"pattern":"{4,agent.json5}"}`).text(), "[No file matches.]\n")
 	}
 }
+
+func TestAnAgentWritesItsFirstFileInAHomeWithNoAgentsFolder(t *testing.T) {
+	r := newRig(t)
+	r.start()
+	r.ended(r.callFrom(caller.Owner(), &toolv1.Origin{Workspace: r.open(string(r.home) + "/..")}, "write_file",
+		fmt.Sprintf(`{"path":%q,"content":""}`, r.home.Path("agents/new/agent.json5"))), codes.OK, "Parley's own files")
+	r.ended(r.callFrom(caller.Owner(), &toolv1.Origin{}, "write_file", `{"path":"first","content":""}`), codes.OK, "Created")
+}
