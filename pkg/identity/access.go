@@ -39,6 +39,8 @@ func events(all []string) []event {
 	}
 	for _, service := range all {
 		table = append(table,
+			// NATS passes nothing on that came from another account, so the readers hear each writer.
+			event{bus.AuditSubject(service), only(service), only(bus.ReaderUser, Inspector)},
 			event{bus.PresenceSubject(service), only(service), all},
 			event{bus.RollCallSubject(service), all, only(service)})
 	}
