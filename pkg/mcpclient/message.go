@@ -44,13 +44,18 @@ func (p *parser) parse(data []byte) (m message, ok bool) {
 	return m, ok && m.versioned
 }
 
-// members calls read with each quoted name of an object; read takes the value.
+// members calls read with each name of an object, quoted and with no needless
+// escape; read takes the value.
 func (p *parser) members(read func(name []byte) bool) bool {
 	if open, err := p.dec.ReadToken(); err != nil || open.Kind() != '{' {
 		return false
 	}
 	for p.dec.PeekKind() == '"' {
-		if name, ok := p.value(); !ok || !read(name) {
+		name, ok := p.value()
+		if bytes.IndexByte(name, '\\') >= 0 {
+			name = appendString(nil, text(name))
+		}
+		if !ok || !read(name) {
 			return false
 		}
 	}
@@ -65,16 +70,18 @@ func (p *parser) value() (jsontext.Value, bool) {
 }
 
 func (p *parser) member(m *message, name []byte) bool {
-	if string(name) == `"result"` && p.dec.PeekKind() == '{' {
-		return p.result(m)
+	if string(name) == `"result"` {
+		if m.isError, m.needsInput = false, false; p.dec.PeekKind() == '{' {
+			return p.result(m)
+		}
 	}
 	v, ok := p.value()
 	switch string(name) {
 	case `"jsonrpc"`:
 		m.versioned = true
 	case `"id"`:
-		if v.Kind() != 'n' {
-			m.id = v
+		if m.id = v; v.Kind() == 'n' {
+			m.id = nil
 		}
 	case `"method"`:
 		m.method = text(v)
@@ -98,7 +105,7 @@ func (p *parser) result(m *message) bool {
 		case `"isError"`:
 			m.isError = v.Kind() == 't'
 		case `"resultType"`:
-			m.needsInput = string(v) == `"input_required"`
+			m.needsInput = text(v) == "input_required"
 		}
 		return ok
 	})

@@ -73,7 +73,9 @@ func (s *Session) salvage(from *source, m *message, data []byte) {
 	var batch []jsontext.Value
 	if jsontext.Value(data).Kind() == '[' && bytes.Contains(data, []byte(`"jsonrpc"`)) && decode(data, &batch) == nil && batch[0].Kind() == '{' {
 		for _, one := range batch {
-			s.receive(from, one)
+			if one.Kind() == '{' {
+				s.receive(from, one)
+			}
 		}
 		return
 	}

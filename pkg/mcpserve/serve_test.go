@@ -118,6 +118,7 @@ func TestEachMessageGetsItsAnswerAndTheServerGoesOn(t *testing.T) {
 		{`{"jsonrpc":"2.0","id":3,"method":"resources/list"}`, `"id":3`, `"code":-32601`},
 		{call("4", "other", "{}"), `"code":-32602`, "tools/list"},
 		{`{"jsonrpc":"2.0","id":4,"method":"tools/call","params":{"name":7}}`, `"id":4`, `"code":-32600`},
+		{`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"echo","n\u0061me":"x"},"id":6}`, `"id":6`, `"code":-32600`, "duplicate"},
 		{call("null", "echo", "{}"), `"id":null`, `"code":-32600`},
 		{`{"id":1,"method":"ping"`, `"id":null`, `"code":-32700`},
 		{`[]`, `"code":-32600`},

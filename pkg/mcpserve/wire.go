@@ -2,6 +2,7 @@ package mcpserve
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -52,10 +53,14 @@ func failuref(code int, format string, args ...any) *failure {
 	return &failure{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// parse leaves the arguments' faults to the tool, whose answer the model sees.
+// parse refuses a key that comes twice, which a host might read differently. It
+// leaves the arguments' other faults to the tool, whose answer the model sees.
 func parse(message []byte) (*request, *failure) {
 	r, lenient := &request{}, json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	err := json.Unmarshal(message, r, lenient)
+	err := json.Unmarshal(message, r, jsontext.AllowInvalidUTF8(true))
+	if errors.Is(err, jsontext.ErrDuplicateName) {
+		_ = json.Unmarshal(message, r, lenient) // for an id that comes after it
+	}
 	if kind := r.ID.Kind(); kind != 0 && kind != '"' && kind != '0' && r.Error == nil {
 		return &request{}, failuref(jsonrpc.CodeInvalidRequest, "an id is a string or a number")
 	}

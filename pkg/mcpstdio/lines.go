@@ -46,18 +46,25 @@ func (l *Lines) Read() ([]byte, error) {
 		more := errors.Is(err, bufio.ErrBufferFull)
 		size += len(piece)
 		switch {
-		case size-(len(piece)-len(trimEnding(piece))) > l.limit:
+		case size > l.limit+len("\r\n"):
 			return l.oversized(append(pieces, piece), more), ErrTooLarge
 		case more:
 			pieces = append(pieces, l.hold(len(pieces), piece))
 		case err != nil && size == 0:
 			return nil, err
 		case len(pieces) == 0:
-			return bytes.Clone(trimEnding(piece)), nil
+			return l.within(bytes.Clone(trimEnding(piece)))
 		default:
-			return trimEnding(bytes.Join(append(slices.Clip(pieces), piece), nil)), nil
+			return l.within(trimEnding(bytes.Join(append(slices.Clip(pieces), piece), nil)))
 		}
 	}
+}
+
+func (l *Lines) within(line []byte) ([]byte, error) {
+	if len(line) > l.limit {
+		return l.oversized([][]byte{line}, false), ErrTooLarge
+	}
+	return line, nil
 }
 
 // hold copies the nth piece of a line out of the read buffer.
