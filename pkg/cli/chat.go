@@ -43,6 +43,12 @@ func talkFlags(cmd *cobra.Command) *chat.Options {
 	cmd.Flags().StringVar(&o.Agent, "agent", config.DefaultAgent, "the agent to talk to")
 	cmd.Flags().StringVar(&o.Thread, "thread", "", "the thread to continue (default: a new one)")
 	cmd.Flags().DurationVar(&o.Timeout, "timeout", 0, "stop waiting for a turn after this long, as in 90s")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if o.Timeout < 0 {
+			return errors.New("--timeout cannot be negative; give a time such as 90s, or leave it out for no limit")
+		}
+		return nil
+	}
 	return o
 }
 
