@@ -107,7 +107,9 @@ func (s *server) command(verb string) string {
 }
 
 func (a *admin) Reload(ctx context.Context, req *mcphostv1.ReloadRequest) (*mcphostv1.ReloadResponse, error) {
-	a.audit.Note(auditlog.By(req.GetCaller(), "mcp.reload", req.GetProject()))
+	if err := a.audit.Write(ctx, auditlog.By(req.GetCaller(), "mcp.reload", req.GetProject())); err != nil {
+		return nil, err
+	}
 	servers := a.fleet.view(req.GetProject())
 	changes := make([]string, len(servers))
 	var reloading sync.WaitGroup
@@ -168,7 +170,9 @@ func (a *admin) Restart(ctx context.Context, req *mcphostv1.RestartRequest) (*mc
 	if err != nil {
 		return nil, err
 	}
-	a.audit.Note(auditlog.By(req.GetCaller(), "mcp.restart", s.id.name))
+	if err := a.audit.Write(ctx, auditlog.By(req.GetCaller(), "mcp.restart", s.id.name)); err != nil {
+		return nil, err
+	}
 	server, err := s.startOver(ctx)
 	return &mcphostv1.RestartResponse{Server: server}, err
 }

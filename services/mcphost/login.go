@@ -46,16 +46,17 @@ type signInRequest interface {
 	GetCaller() *callerv1.Caller
 }
 
-// signInStep takes one step of a server's sign-in, and audits it.
+// signInStep takes one step of a server's sign-in once it is audited. A failure is audited too.
 func (a *admin) signInStep(ctx context.Context, req signInRequest, action string, step func(*mcpoauth.Client) error) (*server, error) {
 	s, err := a.find(req)
 	if err != nil {
 		return nil, err
 	}
 	record := auditlog.By(req.GetCaller(), action, s.id.name)
+	if err := a.audit.Write(ctx, record); err != nil {
+		return nil, err
+	}
 	if err = s.withSignIn(ctx, req.GetCaller().GetPrincipal(), step); err == nil {
-		record.Outcome = "ok"
-		a.audit.Note(record)
 		return s, nil
 	}
 	record.Outcome, record.Detail = "failed", clean(a.mask, message(err))

@@ -159,5 +159,7 @@ func TestSignIn(t *testing.T) {
 	r.login("s")
 	must(r.host.Logout(t.Context(), &mcphostv1.LogoutRequest{Caller: caller.Owner(), Name: "s"}))
 	equal(r, r.server("s").GetState(), needsLogin)
-	r.until("they are audited", func() bool { return len(r.stack.Audited("mcp.login")) == 4 && len(r.stack.Audited("mcp.logout")) == 1 })
+	r.until("each step is audited, and the two that failed again", func() bool {
+		return len(r.stack.Audited("mcp.login")) == 4+2 && len(r.stack.Audited("mcp.logout")) == 1
+	})
 }

@@ -91,10 +91,17 @@ func (h *hosts) two() (holder, other *host) {
 	return holder, other
 }
 
+// servers is empty if the replica does not answer.
+func (r *host) servers() []*mcphostv1.Server {
+	resp, _ := mcphostv1.NewHostServiceClient(r.gateway).ListServers(r.t.Context(), &mcphostv1.ListServersRequest{Caller: caller.Owner()})
+	return resp.GetServers()
+}
+
 func (r *host) awaitHolder(holder *host) {
 	harness.Eventually(r.t, holder.address+" runs the server", func() bool {
-		resp, err := mcphostv1.NewHostServiceClient(r.gateway).ListServers(r.t.Context(), &mcphostv1.ListServersRequest{Caller: caller.Owner()})
-		return err == nil && resp.GetServers()[0].GetHost() == holder.address && resp.GetServers()[0].GetState() == mcphostv1.State_STATE_READY
+		return slices.ContainsFunc(r.servers(), func(s *mcphostv1.Server) bool {
+			return s.GetHost() == holder.address && s.GetState() == mcphostv1.State_STATE_READY
+		})
 	})
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
 	"github.com/parley-agents/parley/pkg/mcpoauth/oauthtest"
-	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
@@ -184,15 +184,13 @@ func TestMCPLoginByCallbackAndByPasting(t *testing.T) {
 
 func TestMCPLoginReachesEveryReplica(t *testing.T) {
 	w := start(t, options{mode: harness.Split})
-	w.Launch(rpc.MCPHost)
+	h := &hosts{world: w}
+	one, other := h.two()
 	w.mcpProtected()
-	both := func(outcome string) {
-		harness.Eventually(t, "both replicas say "+outcome, func() bool {
-			records := harness.List[record](w.Stack, "audit", "list", "--action", "mcp.start")
-			return len(slices.DeleteFunc(records, func(r record) bool { return r.Target != "tracker" || r.Outcome != outcome })) >= 2
+	w.mcpLogin(func(terminal *os.File, address string) { fmt.Fprintln(terminal, address) })
+	for _, replica := range []*host{one, other} {
+		harness.Eventually(t, replica.address+" lists it as signed in", func() bool {
+			return slices.ContainsFunc(replica.servers(), func(s *mcphostv1.Server) bool { return s.GetName() == "tracker" && s.GetSignedIn() })
 		})
 	}
-	both("needs-login")
-	w.mcpLogin(func(terminal *os.File, address string) { fmt.Fprintln(terminal, address) })
-	both("ready")
 }

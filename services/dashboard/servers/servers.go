@@ -7,14 +7,17 @@ package servers
 import (
 	"context"
 	"embed"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/configedit"
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
 	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
@@ -75,12 +78,22 @@ type listing struct {
 	*mcphostv1.ListServersResponse
 	// changed counts each server's tools whose change is not accepted.
 	changed map[string]int
+	// problems are those of mcp.json that no server's row shows.
+	problems []string
+}
+
+func fileProblems(cfg *config.Config) []string {
+	faults := slices.Collect(maps.Values(cfg.Faults))
+	return slices.DeleteFunc(slices.Clone(cfg.Problems), func(problem string) bool {
+		return !strings.Contains(problem, "/mcp.json:") || slices.ContainsFunc(faults, func(fault string) bool { return strings.Contains(problem, fault) })
+	})
 }
 
 func (p *pages) list(w http.ResponseWriter, r *http.Request) error {
 	if r.Form.Has("add") {
 		return web.Render(w, r, addPage(r.FormValue("add")))
 	}
+	cfg := p.config.Fresh(r.Context(), web.Caller(r))
 	servers, err := p.host.ListServers(r.Context(), &mcphostv1.ListServersRequest{Caller: web.Caller(r)})
 	if err != nil {
 		return err
@@ -89,7 +102,7 @@ func (p *pages) list(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	l := listing{servers, map[string]int{}}
+	l := listing{servers, map[string]int{}, fileProblems(cfg)}
 	for _, t := range tools.GetTools() {
 		l.changed[t.GetRef().GetServer()]++
 	}

@@ -98,7 +98,9 @@ func TestAMistypedEntryShowsAsFailed(t *testing.T) {
 	r.admin.Submit("/servers/typo/doctor", nil).Want(http.StatusOK, "mend its entry")
 	r.admin.Submit("/servers/typo/restart", nil).Want(http.StatusConflict, "typo.args")
 	r.admin.Submit("/servers/typo/remove", nil).Want(http.StatusNoContent)
-	r.admin.Get("/servers").Want(http.StatusOK, "No servers yet")
+	r.admin.Get("/servers").Want(http.StatusOK, "No servers yet").Lacks("mcp.json:")
+	r.configure(`"unclosed`)
+	r.admin.Get("/servers").Want(http.StatusOK, "mcp.json:1:", "the servers stay as they were")
 }
 
 func TestTryingATool(t *testing.T) {
