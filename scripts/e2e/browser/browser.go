@@ -55,7 +55,7 @@ func Start(t testing.TB, url string) *Browser {
 			}
 		}
 	})
-	b.show(Wide, Light)
+	b.Show(Wide, Light)
 	return b
 }
 

@@ -44,7 +44,7 @@ func (b *Browser) Review(name string) {
 			if folder := os.Getenv("PARLEY_SCREENSHOTS"); folder != "" {
 				b.Screenshot(filepath.Join(folder, view+".png"), width, scheme)
 			}
-			b.show(width, scheme)
+			b.Show(width, scheme)
 			if needed := Eval[Width](b, "document.documentElement.scrollWidth"); needed > width {
 				b.t.Errorf("%s is %d pixels wide", view, needed)
 			}
@@ -58,7 +58,7 @@ func (b *Browser) Review(name string) {
 // Screenshot saves the whole page as a PNG file, and leaves the window that way.
 func (b *Browser) Screenshot(path string, width Width, scheme Scheme) {
 	b.t.Helper()
-	b.show(width, scheme)
+	b.Show(width, scheme)
 	Eval[chromedp.Void](b, "scrollTo(0, 0)")
 	image, err := chromedp.Run(b.Context, chromedp.FullScreenshot(100))
 	b.must(err)
@@ -76,7 +76,8 @@ func (b *Browser) Axe() []string {
 	return Eval[[]string](b, runAxe)
 }
 
-func (b *Browser) show(width Width, scheme Scheme) {
+// Show sets the window's width and colour scheme.
+func (b *Browser) Show(width Width, scheme Scheme) {
 	b.t.Helper()
 	b.must(chromedp.Do(b.Context, chromedp.EmulateViewport(int64(width), 800)))
 	_, err := chromedp.Call(b.Context, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{

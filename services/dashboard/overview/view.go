@@ -62,11 +62,15 @@ func (v view) servicesDown() []*systemv1.ServiceStatus {
 func (v view) activity() (records []auditlog.Record) {
 	for _, entry := range v.trail.GetEntries() {
 		var r auditlog.Record
-		if json.Unmarshal(entry.GetRecord(), &r) == nil && r.Principal != "" && r.Action != "tool.result" && len(records) < recent {
+		if json.Unmarshal(entry.GetRecord(), &r) == nil && isDeed(r) && len(records) < recent {
 			records = append(records, r)
 		}
 	}
 	return records
+}
+
+func isDeed(r auditlog.Record) bool {
+	return r.Principal != "" && !strings.HasPrefix(r.Principal, "service:") && r.Action != "tool.result"
 }
 
 func (v view) tools() (n int) {

@@ -40,7 +40,7 @@ type Frame struct {
 	Path   string
 	// Asset turns a file's name into its versioned address.
 	Asset func(name string) string
-	// Waiting counts the approvals that wait for Caller.
+	// Waiting counts the approvals that wait for Caller, or is -1 if that is not known.
 	Waiting func() int
 }
 
@@ -53,7 +53,7 @@ func WithFrame(ctx context.Context, f Frame) context.Context {
 
 func frame(ctx context.Context) Frame { return ctx.Value(frameKey{}).(Frame) }
 
-// CountWaiting is how many approvals wait for the person who sees the page.
+// CountWaiting is how many approvals wait for the person who sees the page, or -1.
 func CountWaiting(ctx context.Context) int { return frame(ctx).Waiting() }
 
 // Topic is a kind of change on which a Live region is drawn again.

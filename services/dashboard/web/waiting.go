@@ -24,7 +24,7 @@ func newCounter(node rpc.Node) counter {
 	return counter{registryv1.NewApprovalServiceClient(node.Conn(rpc.Registry)), authv1.NewOAuthServiceClient(node.Conn(rpc.Auth))}
 }
 
-// count leaves out a service that does not answer, since the page is of use without it.
+// count returns -1 if the registry does not answer, since a page is of use without it.
 func (c counter) count(ctx context.Context, who *callerv1.Caller) int {
 	ctx, cancel := context.WithTimeout(ctx, countPatience)
 	defer cancel()
@@ -32,6 +32,9 @@ func (c counter) count(ctx context.Context, who *callerv1.Caller) int {
 	if caller.IsAdmin(who) {
 		consents, _ = c.oauth.ListConsents(ctx, &authv1.ListConsentsRequest{Caller: who})
 	}
-	calls, _ := c.approvals.CountApprovals(ctx, &registryv1.CountApprovalsRequest{Caller: who})
+	calls, err := c.approvals.CountApprovals(ctx, &registryv1.CountApprovalsRequest{Caller: who})
+	if err != nil {
+		return -1
+	}
 	return int(calls.GetTotal()) + len(consents.GetConsents())
 }

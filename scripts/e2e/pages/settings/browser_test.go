@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,6 +37,7 @@ func TestBrowserOverview(t *testing.T) {
 	b.WaitFor("Waiting for you")
 	b.WaitFor("What changed in the last release?")
 	b.Text("#waiting .count")
+	b.WaitGone("Get started")
 	b.Review("overview")
 	if !browser.Eval[bool](b, "window.neverReloaded === true") {
 		t.Error("the page was loaded again")
@@ -109,4 +111,35 @@ func TestBrowserConfig(t *testing.T) {
 	b.Click("Remove")
 	b.Click("Remove")
 	b.WaitFor("Removed support-lead")
+}
+
+func TestBrowserStaysLive(t *testing.T) {
+	s, admin := start(t)
+	b := browser.StartAs(t, admin)
+	b.Show(browser.Narrow, browser.Dark)
+	b.Open("/")
+	b.Click("Menu")
+	b.Click("Config")
+	b.WaitFor("No credentials yet")
+	b.WaitLive()
+
+	browser.Eval[bool](b, `navigator.clipboard.writeText = async (text) => { window.copied = text }, true`)
+	b.Click("Copy")
+	if copied := browser.Eval[string](b, "window.copied"); copied != "parley vault set GITHUB_TOKEN" {
+		t.Errorf("copied %q", copied)
+	}
+
+	const hide = `Object.defineProperty(document, "hidden", {value: %t, configurable: true}),
+		document.dispatchEvent(new Event("visibilitychange")), "connected" in document.body.dataset`
+	if browser.Eval[bool](b, fmt.Sprintf(hide, true)) {
+		t.Error("a hidden page keeps its stream")
+	}
+	s.Pipe("a value", "vault", "set", "WHILE_HIDDEN")
+	browser.Eval[bool](b, fmt.Sprintf(hide, false))
+	b.WaitFor("WHILE_HIDDEN")
+
+	s.Processes[harness.All].Kill()
+	b.Text("body.offline")
+	s.Start().Pipe("a value", "vault", "set", "AFTER_THE_CRASH")
+	b.WaitFor("AFTER_THE_CRASH")
 }

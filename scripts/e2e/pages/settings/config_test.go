@@ -47,7 +47,7 @@ func TestDefaultModel(t *testing.T) {
 	if got := form.Encode(); got != "model=large%3A2&provider=anthropic" {
 		t.Errorf("the form holds %s", got)
 	}
-	admin.Get("/").Want(http.StatusOK, "The default model cannot be used", "Add a model's key")
+	overviewShows(t, admin, "The default model cannot be used", "Add a model's key")
 	choose("", "").Want(http.StatusNoContent)
 	admin.Get("/config/models").Want(http.StatusOK, "Using offline")
 }

@@ -15,18 +15,18 @@ func TestOverviewLeadsFromNoKeyToAFirstChat(t *testing.T) {
 	harness.BothWays(t, func(t *testing.T, mode harness.Mode) {
 		s := prepare(t, mode).Start()
 		admin := dashboardtest.Admin(t, s)
-		form := admin.Get("/").Want(http.StatusOK, "Add a model's key", "No model has been used", "agent-runtime is ready").Form("/config/models/key")
+		form := overviewShows(t, admin, "Add a model's key", "No model has been used", "agent-runtime is ready").Form("/config/models/key")
 
 		form.Set("key", "two words")
 		admin.Submit("/config/models/key", form).Want(http.StatusBadRequest, "the key alone")
 		form.Set("key", " "+modeltest.Key+"\r\n")
 		admin.Submit("/config/models/key", form).Want(http.StatusNoContent)
-		admin.Get("/").Want(http.StatusOK, "Agents use anthropic:", "Open chat", "vault.set").Lacks(modeltest.Key)
+		overviewShows(t, admin, "Agents use anthropic:", "Open chat", "vault.set").Lacks(modeltest.Key)
 
 		if reply := s.Must("ask", "<b>hello</b>"); reply != "Hello from the model." {
 			t.Fatalf("reply = %q", reply)
 		}
-		admin.Get("/").Want(http.StatusOK, "<b>hello</b>", "and 12 output tokens").Lacks("Get started")
+		overviewShows(t, admin, "<b>hello</b>", "and 12 output tokens").Lacks("Get started", "vault.read")
 	})
 }
 
@@ -36,10 +36,10 @@ func TestOverviewNamesWhatIsWrong(t *testing.T) {
 	admin := dashboardtest.Admin(t, s.Start())
 	s.Write("config.yaml", "modles: {}\n")
 	s.Must("mcp", "list")
-	admin.Get("/").Want(http.StatusOK, "config.yaml:1", "modles", "broken")
+	overviewShows(t, admin, "config.yaml:1", "modles", "broken")
 
 	s.Processes[rpc.Audit].Kill()
-	admin.Get("/").Want(http.StatusOK, "The service audit is down", "Its service did not answer", "vault is ready")
+	overviewShows(t, admin, "The service audit is down", "Its service did not answer", "vault is ready")
 }
 
 func TestMemberSeesOnlyTheirSections(t *testing.T) {
@@ -66,7 +66,7 @@ func TestStreamTellsOfChangesUntilTheSignInEnds(t *testing.T) {
 		if count := events.Until("swap", ">1<"); count.Target != "#waiting" {
 			t.Errorf("the count goes to %q", count.Target)
 		}
-		admin.Get("/").Want(http.StatusOK, "Approvals 1 waiting", "Waiting for you")
+		overviewShows(t, admin, "Approvals 1 waiting", "Waiting for you")
 
 		admin.Submit("/config/people/admin/signout", nil).Want(http.StatusNoContent)
 		events.Until("reload", "")
@@ -89,7 +89,7 @@ func TestDashboardListenKeepsPagesOffThePublicAddress(t *testing.T) {
 	dashboardtest.Anonymous(t, s).Get("/signin").Want(http.StatusOK)
 
 	admin.URL = "http://" + private
-	admin.Get("/").Want(http.StatusOK, "Overview")
+	overviewShows(t, admin, "Overview")
 	admin.Submit("/config/people", url.Values{"name": {"support-lead"}}).Want(http.StatusOK, admin.URL+"/welcome/")
 }
 

@@ -2,8 +2,12 @@
 package settings
 
 import (
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/parley-agents/parley/pkg/model/modeltest"
@@ -29,6 +33,16 @@ func prepare(t *testing.T, mode harness.Mode) *harness.Stack {
 func start(t *testing.T) (*harness.Stack, *dashboardtest.Client) {
 	s := prepare(t, harness.Single).Start()
 	return s, dashboardtest.Admin(t, s)
+}
+
+// overviewShows asks again if need be, since the overview leaves out a service that is slow.
+func overviewShows(t *testing.T, c *dashboardtest.Client, texts ...string) (page *dashboardtest.Page) {
+	t.Helper()
+	harness.Eventually(t, fmt.Sprintf("the overview shows %q", texts), func() bool {
+		page = c.Get("/").Want(http.StatusOK)
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(page.Text(), text) })
+	})
+	return page
 }
 
 func configFile(t *testing.T, s *harness.Stack) string {
