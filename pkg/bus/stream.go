@@ -76,7 +76,7 @@ func (c *Conn) Persist(ctx context.Context, op string, try func() error) error {
 			return nil
 		}
 		if time.Now().After(nextLog) {
-			c.log.Warn("still trying to "+op, "error", err, "connection", c.NATS.Status(), "connection_error", c.NATS.LastError())
+			c.log.Warn("still trying to "+op, "error", err, "connection", c.NATS.Status().String(), "connection_error", c.NATS.LastError())
 			nextLog = time.Now().Add(30 * time.Second)
 		}
 		select {

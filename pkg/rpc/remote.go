@@ -81,7 +81,7 @@ func (r *Remote) Serve(ctx context.Context) error {
 	}
 	served := make(chan error, 1)
 	go func() { served <- r.Server.Serve(listener) }()
-	r.log.Info("serving gRPC", "address", listener.Addr())
+	r.log.Info("serving gRPC", "address", listener.Addr().String())
 	r.bound = listener.Addr().String()
 	close(r.listening)
 	err = announce(ctx, r.bus, r.service, r.bound)
