@@ -1,13 +1,12 @@
 #!/bin/sh
-# Runs as root before the services start: makes the credentials, unless they
-# exist, and gives each volume to the user that needs it.
+# Runs as root before the services start: makes the credentials that are
+# missing, and gives each volume to the user that needs it.
 set -eu
 
 parley=10001:10001
 
-said=$(parley certs init /credentials 2>&1) || { echo "$said" >&2; exit 1; }
+said=$(parley certs init /credentials "$@" 2>&1) || { echo "$said" >&2; exit 1; }
 chown -R "$parley" /credentials/*
-chown "$parley" /nats
 
 # config runs as the owner of its folder, so root's folder changes hands. Not so
 # under a rootless engine, where root is the person who has to edit it.

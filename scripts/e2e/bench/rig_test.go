@@ -34,10 +34,15 @@ type rig struct {
 }
 
 func newRig(t *testing.T, profile string, echoFlags ...string) *rig {
-	r := &rig{Stack: harness.New(t, harness.Single), t: t, model: harness.FreeAddress(t)}
-	serve(t, r.model, harness.Binary(t, yardstick), "model", "-addr", r.model)
+	r := rigOn(t, harness.New(t, harness.Single), 0, profile, echoFlags...)
 	_, r.pprofPort, _ = net.SplitHostPort(harness.FreeAddress(t))
 	r.Env = append(r.Env, "PARLEY_PPROF_PORT="+r.pprofPort)
+	return r
+}
+
+func rigOn(t *testing.T, stack *harness.Stack, modelDelay time.Duration, profile string, echoFlags ...string) *rig {
+	r := &rig{Stack: stack, t: t, model: harness.FreeAddress(t)}
+	serve(t, r.model, harness.Binary(t, yardstick), "model", "-addr", r.model, "-delay", modelDelay.String())
 	r.Write("config.yaml", fmt.Sprintf(`
 models: {default: "y:m", providers: {y: {api: openai-chat, base_url: "http://%s/v1"}}}
 external_access: {mcp: {enabled: true}, a2a: {enabled: true}, rate_limit: {per_minute: 0, concurrent: 0}}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 	"github.com/parley-agents/parley/scripts/e2e/interop/scenario"
@@ -21,6 +22,8 @@ import (
 const standIns = `GO_IMAGE=parley-standin:go
 BASE_IMAGE=parley-standin:base
 NODE_IMAGE=parley-standin:node
+UV_IMAGE=parley-standin:uv
+NATS_CLI_IMAGE=parley-standin:natscli
 NATS_IMAGE=parley-standin:nats
 `
 
@@ -66,18 +69,24 @@ func (d *deployment) compose(args ...string) string {
 }
 
 // up starts the stack and fetches the owner's token, as docs/deployment.md says.
-func (d *deployment) up() {
+func (d *deployment) up(flags ...string) {
 	d.t.Helper()
-	d.compose("up", "--wait", "--wait-timeout", "180")
+	began := time.Now()
+	d.compose(append([]string{"up", "--wait", "--wait-timeout", "240"}, flags...)...)
+	d.t.Logf("up after %s", time.Since(began).Round(time.Second))
 	d.token = d.compose("exec", "-T", "auth", "cat", "/var/lib/parley/data/owner.token")
 }
 
 // parley runs a command on the host, which must succeed.
 func (d *deployment) parley(args ...string) string {
 	d.t.Helper()
+	return d.command(args...).Output()
+}
+
+func (d *deployment) command(args ...string) *harness.Process {
 	cmd := exec.Command(harness.Binary(d.t, harness.Parley), args...)
 	cmd.Env = []string{"PARLEY_URL=" + d.url, "PARLEY_TOKEN=" + d.token}
-	return harness.Spawn(d.t, cmd).Output()
+	return harness.Spawn(d.t, cmd)
 }
 
 func (d *deployment) remove() {
@@ -85,7 +94,7 @@ func (d *deployment) remove() {
 		fmt.Fprintln(d.t.Output(), d.compose("logs", "--tail", "20"))
 	}
 	d.compose("down", "--volumes", "--timeout", "1")
-	_ = exec.Command("docker", "image", "rm", d.name, d.name+"-mcp-host").Run() // a failed build left none
+	_ = exec.Command("docker", "image", "rm", d.name, d.name+"-mcp-host", d.name+"-inspect", d.name+"-nats", d.name+"-nats-2", d.name+"-nats-3").Run() // a failed build left none
 }
 
 // giveAway makes the configuration folder an ordinary user's, and returns that user.

@@ -3,36 +3,78 @@
 package containers
 
 import (
-	"bytes"
 	"io"
-	"path/filepath"
+	"net"
+	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/testcontainers/testcontainers-go"
 	tcexec "github.com/testcontainers/testcontainers-go/exec"
-	"github.com/testcontainers/testcontainers-go/network"
-	"github.com/testcontainers/testcontainers-go/wait"
 
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
-// expectKeptApart looks at what each service's container holds.
-func (d *deployment) expectKeptApart(configOwner int, modelKey string) {
+// replicas is a service's containers.
+func (d *deployment) replicas(service string) (all []*testcontainers.DockerContainer) {
 	provider, err := testcontainers.NewDockerProvider()
 	if err != nil {
 		d.t.Fatal(err)
 	}
-	defer provider.Close()
-	root := regexp.MustCompile(`(?m)^Uid:\s+0\s`)
-	for _, name := range harness.Services() {
-		c, err := provider.ContainerFromType(d.t.Context(), container.Summary{ID: d.compose("ps", "--quiet", name), State: container.StateRunning})
+	d.t.Cleanup(func() { _ = provider.Close() })
+	for id := range strings.FieldsSeq(d.compose("ps", "--quiet", service)) {
+		c, err := provider.ContainerFromType(d.t.Context(), container.Summary{ID: id, State: container.StateRunning})
 		if err != nil {
 			d.t.Fatal(err)
 		}
+		all = append(all, c)
+	}
+	return all
+}
+
+// expectWorkOnEach repeats call until each of n gateways has taken a request at
+// the MCP door, and each of n runtimes has run a turn, as their metrics say.
+func (d *deployment) expectWorkOnEach(n int, call func()) {
+	d.t.Helper()
+	for service, work := range map[string]string{rpc.Gateway: `parley_http_request_seconds_count\{.*mcp`, rpc.Runtime: `parley_turn_seconds_count`} {
+		idle, sign := d.replicas(service), regexp.MustCompile(work)
+		if len(idle) != n {
+			d.t.Fatalf("%s has %d replicas, want %d", service, len(idle), n)
+		}
+		harness.Eventually(d.t, "every "+service+" has worked", func() bool {
+			call()
+			idle = slices.DeleteFunc(idle, func(c *testcontainers.DockerContainer) bool { return sign.Match(d.metrics(c)) })
+			return len(idle) == 0
+		})
+	}
+}
+
+func (d *deployment) metrics(c testcontainers.Container) []byte {
+	ip, err := c.ContainerIP(d.t.Context())
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	resp, err := http.Get("http://" + net.JoinHostPort(ip, "9464") + "/metrics")
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	text, err := io.ReadAll(resp.Body)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	return text
+}
+
+// expectKeptApart looks at what each service's container holds.
+func (d *deployment) expectKeptApart(configOwner int, modelKey string) {
+	root := regexp.MustCompile(`(?m)^Uid:\s+0\s`)
+	for _, name := range harness.Services() {
+		c := d.replicas(name)[0]
 		user := map[string]string{rpc.Config: strconv.Itoa(configOwner)}[name] // the others' is their image's
 		if got := d.inside(c, user, "ls", "/credentials"); got != name {
 			d.t.Errorf("%s sees the credentials of %q", name, got)
@@ -51,7 +93,7 @@ func (d *deployment) expectKeptApart(configOwner int, modelKey string) {
 			}
 		}
 	}
-	if got := d.compose("port", rpc.Gateway, d.url[strings.LastIndex(d.url, ":")+1:]); "http://"+got != d.url {
+	if got := d.compose("port", "port", d.url[strings.LastIndex(d.url, ":")+1:]); "http://"+got != d.url {
 		d.t.Errorf("the gateway is published on %s", got)
 	}
 }
@@ -68,33 +110,4 @@ func (d *deployment) inside(c testcontainers.Container, user string, args ...str
 		d.t.Fatalf("%v exited with %d: %v\n%s", args, code, err, out)
 	}
 	return strings.TrimSpace(string(out))
-}
-
-// expectAuditRecords runs the NATS CLI on the stack's network, as docs/deployment.md says.
-func (d *deployment) expectAuditRecords() {
-	line := regexp.MustCompile(`(?m)^.* stream get .*$`).FindString(d.parley("audit", "nats", "--credentials", "/credentials"))
-	cli, err := testcontainers.Run(d.t.Context(), "parley-standin:base",
-		network.WithNetworkName(nil, d.name+"_default"),
-		testcontainers.WithConfigModifier(func(c *container.Config) { c.User = "10001" }),
-		testcontainers.WithHostConfigModifier(func(c *container.HostConfig) {
-			c.Binds = []string{d.name + "_auditor-credentials:/credentials/auditor:ro"}
-		}),
-		testcontainers.WithFiles(testcontainers.ContainerFile{
-			HostFilePath: filepath.Join(harness.Root(), ".bin", "nats"), ContainerFilePath: "/usr/bin/nats", FileMode: 0o755,
-		}),
-		testcontainers.WithEnv(map[string]string{"XDG_CONFIG_HOME": "/tmp"}),
-		testcontainers.WithCmd("sh", "-c", line),
-		testcontainers.WithWaitStrategy(wait.ForExit().WithExitTimeout(harness.Patience)))
-	defer func() { _ = testcontainers.TerminateContainer(cli) }()
-	if err != nil {
-		d.t.Fatal(err)
-	}
-	logs, err := cli.Logs(d.t.Context())
-	if err != nil {
-		d.t.Fatal(err)
-	}
-	defer logs.Close()
-	if out, err := io.ReadAll(logs); err != nil || !bytes.Contains(out, []byte(`"action"`)) {
-		d.t.Errorf("%s showed no record (%v):\n%s", line, err, out)
-	}
 }

@@ -28,7 +28,7 @@ programs() {
   shift
   mkdir -p "$root/usr/bin" "$root/usr/lib"
   cp -L "$@" "$root/usr/bin"
-  ldd "$@" | grep -oP '/\S+(?= \(0x)' | sort -u | xargs cp -L -t "$root/usr/lib"
+  { ldd "$@" | grep -oP '/\S+(?= \(0x)' || true; } | sort -u | xargs -r cp -L -t "$root/usr/lib"
 }
 
 # modules ROOT makes a module proxy of the cached downloads that go.sum names.
@@ -67,6 +67,18 @@ nats_image() {
   printf '%s\n' 'FROM scratch' 'COPY root /' 'ENTRYPOINT ["/nats-server"]'
 }
 
+natscli_image() {
+  programs "$1" .bin/nats
+  printf '%s\n' 'FROM parley-standin:base' 'COPY root /'
+}
+
+# uv's own image is these two programs and nothing else. The tests start neither.
+uv_image() {
+  install -m 755 /dev/null "$1/uv"
+  install -m 755 /dev/null "$1/uvx"
+  printf '%s\n' 'FROM scratch' 'COPY root /'
+}
+
 # Go, with today's libraries compiled, so that later runs compile little but Parley.
 compiler_image() {
   mkdir -p "$1/usr/local/go" "$1/warm"
@@ -87,6 +99,8 @@ go_image() {
 
 image base ''
 image node "$(node --version)"
+image uv ''
 image nats "$(go list -m github.com/nats-io/nats-server/v2)"
+image natscli "$(cat scripts/tools/nats/go.sum)"
 image compiler "$(go version)"
 image go "$(go version) $(cat go.sum)"
