@@ -126,6 +126,7 @@ func (w *worker) generate(ctx context.Context, limits config.Limits, req model.R
 }
 
 func (w *worker) askModel(ctx context.Context, req model.Request) (model.Reply, error) {
+	req.OnText = w.withRecap(req.OnText)
 	ctx, op := w.telemetry.Model(ctx, req.Endpoint.Name)
 	reply, err := w.models.Generate(ctx, req)
 	if op.Used(reply.Usage); err != nil {

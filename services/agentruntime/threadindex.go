@@ -106,6 +106,7 @@ func threadAt(tx *bbolt.Tx, key []byte) (*runtimev1.Thread, error) {
 
 func putThread(tx *bbolt.Tx, thread *runtimev1.Thread, used time.Time) error {
 	recent, text := tx.Bucket(recentBucket), []byte(thread.GetAgent()+"\x00"+strings.ToLower(thread.GetName()+"\n"+thread.GetTitle()))
+	recent.FillPercent = 1 // each scope grows only at its end
 	for _, principal := range []string{"", thread.GetPrincipal()} {
 		place := func(at time.Time) []byte {
 			return append(binary.BigEndian.AppendUint64(scopeOf(principal), uint64(at.UnixNano())), thread.GetKey()...)

@@ -35,21 +35,29 @@
 
   if (!form) return;
   const touch = matchMedia("(pointer: coarse)").matches;
+  const submit = () => message.value.trim() && form.requestSubmit();
   const draft = () => `draft ${location.pathname}`;
   const keepDraft = () => message.value ? sessionStorage.setItem(draft(), message.value) : sessionStorage.removeItem(draft());
   message.value ||= sessionStorage.getItem(draft()) ?? "";
   message.addEventListener("input", keepDraft);
   if (!touch) message.focus();
 
+  // sent is the message that is on its way, and queued says that Enter was pressed for another meanwhile.
+  let sent = "", queued = false;
+
   // A phone has no Shift+Enter, so there Enter makes a new line.
   message.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || touch) return;
     event.preventDefault();
-    if (message.value.trim()) form.requestSubmit();
+    if (sent) queued = message.value.trim() !== sent.trim();
+    else submit();
   });
 
-  let sent = "";
   form.addEventListener("htmx:before:request", () => (sent = message.value));
+  form.addEventListener("htmx:finally:request", () => {
+    if (queued) setTimeout(submit);
+    [sent, queued] = ["", false];
+  });
   form.addEventListener("htmx:after:request", ({ detail }) => {
     const thread = detail.ctx.response.headers.get("Parley-Thread");
     if (!thread) return;

@@ -48,8 +48,9 @@ func timeOf(at *timestamppb.Timestamp) time.Time {
 
 func (l *timeline) add(event *threadv1.Event) {
 	s := step{tone: ui.Good, began: timeOf(cmp.Or(event.GetBegan(), event.GetAt())), ended: timeOf(event.GetAt())}
-	l.last = s.ended
-	l.resume(s.began)
+	if l.last = s.ended; event.GetParked() == nil {
+		l.resume(s.began)
+	}
 	switch kind := event.GetKind().(type) {
 	case *threadv1.Event_Output:
 		l.output(s, kind.Output)
@@ -90,16 +91,26 @@ func toneOf(failed bool) ui.Tone {
 
 func (s *step) unfinished() bool { return s.tone == ui.Info }
 
-// park puts a wait before the calls that it holds up.
-func (l *timeline) park(at time.Time, waits []*registryv1.Wait) {
-	l.wait = &step{name: waitForAgent, tone: ui.Warn, began: at}
+func waitFor(waits []*registryv1.Wait) *step {
+	s := &step{name: waitForAgent, tone: ui.Warn}
 	var names []string
 	for _, wait := range waits {
 		if names = append(names, wait.GetName()); wait.GetState() != registryv1.State_STATE_PENDING {
-			l.wait.name = waitForPerson
+			s.name = waitForPerson
 		}
 	}
-	l.wait.text = "For " + strings.Join(names, ", ")
+	s.text = "For " + strings.Join(names, ", ")
+	return s
+}
+
+// park puts a wait before the calls that it holds up. A turn that was woken in vain goes on with its last one.
+func (l *timeline) park(at time.Time, waits []*registryv1.Wait) {
+	wait := waitFor(waits)
+	if l.wait != nil && l.wait.name == wait.name {
+		return
+	}
+	l.resume(at)
+	l.wait, wait.began = wait, at
 	held := slices.DeleteFunc(slices.Clone(l.calls), func(s *step) bool { return !s.unfinished() })
 	for _, call := range held {
 		call.began = time.Time{}

@@ -92,6 +92,10 @@ func (t *turnView) hear(live *threadv1.Live) bool {
 			t.draft.WriteString(kind.Text)
 		}
 		return t.timeline.writing()
+	case *threadv1.Live_SoFar:
+		t.draft.Reset()
+		t.draft.WriteString(kind.SoFar)
+		t.midway = false
 	case *threadv1.Live_Retry:
 		t.draft.Reset()
 		t.midway, t.note = false, "Trying again: "+kind.Retry

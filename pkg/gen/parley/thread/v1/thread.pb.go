@@ -1124,7 +1124,8 @@ func (*Delivered) Descriptor() ([]byte, []int) {
 	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{13}
 }
 
-// Live is an event of a running turn that is never stored.
+// Live is an event of a running turn that is never stored. One with no kind
+// says that the turn was requested.
 type Live struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Turn  uint64                 `protobuf:"varint,1,opt,name=turn,proto3" json:"turn,omitempty"`
@@ -1135,6 +1136,7 @@ type Live struct {
 	//	*Live_Retry
 	//	*Live_Finished
 	//	*Live_Wait
+	//	*Live_SoFar
 	Kind          isLive_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1229,6 +1231,15 @@ func (x *Live) GetWait() *v12.Wait {
 	return nil
 }
 
+func (x *Live) GetSoFar() string {
+	if x != nil {
+		if x, ok := x.Kind.(*Live_SoFar); ok {
+			return x.SoFar
+		}
+	}
+	return ""
+}
+
 type isLive_Kind interface {
 	isLive_Kind()
 }
@@ -1256,6 +1267,11 @@ type Live_Wait struct {
 	Wait *v12.Wait `protobuf:"bytes,6,opt,name=wait,proto3,oneof"`
 }
 
+type Live_SoFar struct {
+	// All the text of the model's answer so far, for a watcher that came late.
+	SoFar string `protobuf:"bytes,7,opt,name=so_far,json=soFar,proto3,oneof"`
+}
+
 func (*Live_Text) isLive_Kind() {}
 
 func (*Live_Progress) isLive_Kind() {}
@@ -1265,6 +1281,8 @@ func (*Live_Retry) isLive_Kind() {}
 func (*Live_Finished) isLive_Kind() {}
 
 func (*Live_Wait) isLive_Kind() {}
+
+func (*Live_SoFar) isLive_Kind() {}
 
 type Finished struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1587,14 +1605,15 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x05Ended\x123\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x19.parley.thread.v1.OutcomeR\aoutcome\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\v\n" +
-	"\tDelivered\"\xf2\x01\n" +
+	"\tDelivered\"\x8b\x02\n" +
 	"\x04Live\x12\x12\n" +
 	"\x04turn\x18\x01 \x01(\x04R\x04turn\x12\x14\n" +
 	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x126\n" +
 	"\bprogress\x18\x03 \x01(\v2\x18.parley.tool.v1.ProgressH\x00R\bprogress\x12\x16\n" +
 	"\x05retry\x18\x04 \x01(\tH\x00R\x05retry\x128\n" +
 	"\bfinished\x18\x05 \x01(\v2\x1a.parley.thread.v1.FinishedH\x00R\bfinished\x12.\n" +
-	"\x04wait\x18\x06 \x01(\v2\x18.parley.registry.v1.WaitH\x00R\x04waitB\x06\n" +
+	"\x04wait\x18\x06 \x01(\v2\x18.parley.registry.v1.WaitH\x00R\x04wait\x12\x17\n" +
+	"\x06so_far\x18\a \x01(\tH\x00R\x05soFarB\x06\n" +
 	"\x04kind\"l\n" +
 	"\bFinished\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
@@ -1728,6 +1747,7 @@ func file_parley_thread_v1_thread_proto_init() {
 		(*Live_Retry)(nil),
 		(*Live_Finished)(nil),
 		(*Live_Wait)(nil),
+		(*Live_SoFar)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
