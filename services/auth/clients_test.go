@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -166,6 +167,20 @@ func TestAClientDescribedByItsMetadataDocument(t *testing.T) {
 	equal(t, s.clients()[0].GetId(), c.ID)
 	equal(t, must(s.forget(c.ID)), 2)
 	s.call(another.Access, mcpDoor, codes.Unauthenticated)
+}
+
+func TestClientsSignInWhereDocumentsAreOutOfReach(t *testing.T) {
+	s := openSiteOn(t, egress.Network{Lookup: func(context.Context, string, string) ([]netip.Addr, error) { return nil, errors.New("no network") }})
+	c := signintest.New(t, s.url)
+	c.ID = "https://claude.ai/oauth/claude-code-client-metadata"
+	s.signIn(c, "redirect_uri", "http://localhost:5555/callback")
+	s.want(c.Authorize("redirect_uri", signintest.Redirect), http.StatusBadRequest, "")
+
+	const offer = `"client_id_metadata_document_supported":true`
+	equal(t, strings.Contains(c.Get(oauthwire.MetadataPath).Body, offer), true)
+	s.cfg.Deployment.EgressAllow = []string{"example.com"}
+	s.Configure(s.cfg)
+	equal(t, strings.Contains(c.Get(oauthwire.MetadataPath).Body, offer), false)
 }
 
 func TestTokensAreListedByPageAndByAgent(t *testing.T) {

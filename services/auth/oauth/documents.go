@@ -23,10 +23,14 @@ import (
 )
 
 const (
-	fetchWithin     = 10 * time.Second
+	fetchWithin     = 5 * time.Second
 	documentHolds   = time.Minute
 	cachedDocuments = 256
 )
+
+// Claude Code never registers with a server that reads documents, so a
+// deployment with no way out knows it beforehand. Its codes go only to loopback.
+const claudeCode = "https://claude.ai/oauth/claude-code-client-metadata"
 
 // documents reads client ID metadata documents: a client whose id is an
 // address describes itself there, and needs no registration.
@@ -52,18 +56,27 @@ func (d *documents) client(ctx context.Context, id string) (*authv1.Client, erro
 	if u, err := parseAddress(id); err != nil || len(u.Path) < 2 || path.Clean(u.Path) != strings.TrimSuffix(u.Path, "/") {
 		return nil, fail("invalid_client", "a client_id that is an address needs a path, and no user name, fragment or dot segment")
 	}
-	var p profile
-	if err := d.fetch(ctx, id, &p); err != nil {
-		// The cause would tell a stranger about the networks behind this one.
-		d.log.Warn("a client's metadata document was not read", "client", id, "error", err)
-		return nil, fail("invalid_client", "the document at client_id is out of reach or is no JSON object; Parley's log has the cause")
-	}
-	if err := p.checkPublished(id); err != nil {
+	p, err := d.profile(ctx, id)
+	if err != nil {
 		return nil, err
 	}
 	client := &authv1.Client{Id: id, Name: tokenstore.Name(p.Name), RedirectUris: p.RedirectURIs, Created: timestamppb.New(d.now())}
 	d.read.Add(id, client)
 	return client, nil
+}
+
+func (d *documents) profile(ctx context.Context, id string) (*profile, error) {
+	var p profile
+	err := d.fetch(ctx, id, &p)
+	switch {
+	case err == nil:
+		return &p, p.checkPublished(id)
+	case id == claudeCode:
+		return &profile{Name: "Claude Code", RedirectURIs: []string{"http://localhost/callback", "http://127.0.0.1/callback"}}, nil
+	}
+	// The cause would tell a stranger about the networks behind this one.
+	d.log.Warn("a client's metadata document was not read", "client", id, "error", err)
+	return nil, fail("invalid_client", "the document at client_id is out of reach or is no JSON object; Parley's log has the cause")
 }
 
 func (p *profile) checkPublished(at string) error {

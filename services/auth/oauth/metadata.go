@@ -45,6 +45,8 @@ func (s *Server) metadata(r *http.Request) (metadata, error) {
 	}
 	if s.settings().DynamicRegistration {
 		m.Register = site + oauthwire.RegisterPath
+		// Clients prefer a document, which an allow-list would mostly keep out of reach.
+		m.ReadsDocuments = len(s.deps.Config.Current().Deployment.EgressAllow) == 0
 	}
 	return m, nil
 }
