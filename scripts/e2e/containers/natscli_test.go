@@ -31,7 +31,7 @@ func (d *deployment) expectStreamsInTheNATSCLI() {
 	key := newest[0].Key
 	stream := bus.ThreadStream(strings.Index("0123456789abcdef", key[:1]))
 	out := d.natsCLI("KEY=" + key + " STREAM=" + stream + "\n" + strings.Join(lines, "\n"))
-	for _, want := range []string{`"action"`, errand, "Successfully wrote", "STATE_DONE"} {
+	for _, want := range []string{`"action"`, "wake:", "Successfully wrote", "STATE_DONE"} {
 		if !strings.Contains(out, want) {
 			d.t.Errorf("the commands showed no %s:\n%s", want, out)
 		}
