@@ -71,7 +71,7 @@ func (a *api) Ask(ask *runtimev1.AskRequest, stream runtimev1.RuntimeService_Ask
 		}
 		return stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Event{Event: event}})
 	}, func(live *threadv1.Live) error {
-		if live.GetKind() == nil {
+		if live.GetKind() == nil || live.GetSoFar() != "" { // these are for whoever watches the whole thread
 			return nil
 		}
 		return stream.Send(&runtimev1.AskResponse{Kind: &runtimev1.AskResponse_Live{Live: live}})

@@ -3,14 +3,17 @@ package chat
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
 	"github.com/parley-agents/parley/pkg/model/modeltest"
 	"github.com/parley-agents/parley/pkg/rpc"
+	"github.com/parley-agents/parley/scripts/e2e/dashboardtest"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
@@ -22,6 +25,7 @@ func TestATurnWaitsForItsApprovalThroughARestart(t *testing.T) {
 		card := first.card()
 		w.admin.Get("/approvals").Want(http.StatusOK, "assistant wants to call "+harness.Change, "Asked by admin", `"id": `+bigNumber)
 
+		harness.Eventually(t, "the turn is parked", func() bool { return strings.Contains(w.admin.Get(first.path).Text(), "Wait for a person") })
 		if mode == harness.Single {
 			w.Crash()
 		} else {
@@ -61,6 +65,25 @@ func TestAReplyStreamsToEveryTabUntilItIsStopped(t *testing.T) {
 	first.replied("Stopped.")
 	second.replied("Stopped.")
 	first.say("again").replied("Heard: again")
+}
+
+func TestAReloadDuringAReplyShowsItFromItsStart(t *testing.T) {
+	t.Parallel()
+	endless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		for text := "Opening words"; http.NewResponseController(w).Flush() == nil && r.Context().Err() == nil; text = " and more" {
+			fmt.Fprintf(w, "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":%q}}]}\n\n", text)
+			time.Sleep(50 * time.Millisecond)
+		}
+	}))
+	t.Cleanup(endless.Close)
+	w := &world{t: t, Stack: harness.New(t, harness.Single)}
+	w.Write("config.yaml", fmt.Sprintf("models: {default: 'slow:m', providers: {slow: {api: openai-chat, base_url: %q}}}", endless.URL))
+	admin := dashboardtest.Admin(t, w.Start())
+	first := w.chat(admin, "assistant", "go on")
+	first.events.Until("swap", "Opening words")
+	w.open(admin, first.path).events.Until("swap", "<p>Opening words and more")
+	admin.Submit(first.path+"/stop", nil).Want(http.StatusNoContent)
 }
 
 func TestAMessageSentTwiceIsOneTurn(t *testing.T) {
