@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/parley-agents/parley/pkg/excerpt"
 	"github.com/parley-agents/parley/pkg/mcpstdio"
 )
 
@@ -125,7 +126,7 @@ func (s *Session) eachItem(definitions []jsontext.Value, noun, keyName string, v
 		fields := asObject(definition)
 		switch key := text(fields[keyName]); {
 		case key == "":
-			s.repaired("a %s with no %s was left out: %s", noun, keyName, excerpt(definition, 100))
+			s.repaired("a %s with no %s was left out: %s", noun, keyName, excerpt.Of(definition, 100))
 		case seen[key]:
 			s.repaired("the %s %q is listed twice; the first counts", noun, key)
 		default:

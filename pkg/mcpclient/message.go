@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-agents/parley/pkg/excerpt"
 )
 
 // message is a JSON-RPC message whose raw parts point into the bytes read.
@@ -128,7 +130,7 @@ func parseError(v jsontext.Value) *Error {
 	}
 	e := new(Error)
 	if decode(v, e) != nil || e.Message == "" {
-		e.Message = excerpt(v, 1000)
+		e.Message = excerpt.Of(v, 1000)
 	}
 	return e
 }

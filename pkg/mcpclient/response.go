@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parley-agents/parley/pkg/excerpt"
 	"github.com/parley-agents/parley/pkg/mcpstdio"
 )
 
@@ -30,13 +31,13 @@ var errNotMCP = errors.New("the response is not MCP")
 // it was one that has a reply.
 func refusal(resp *http.Response, x *exchange) error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status says enough
-	status := &StatusError{Code: resp.StatusCode, Detail: excerpt(bytes.Join(bytes.Fields(body), []byte(" ")), 200)}
+	status := &StatusError{Code: resp.StatusCode, Detail: excerpt.Of(bytes.Join(bytes.Fields(body), []byte(" ")), 200)}
 	if mediaType(resp) == "text/html" {
 		status.Detail = ""
 	}
 	m, ok := new(parser).parse(body)
 	if ok && m.err != nil {
-		status.Detail = excerpt([]byte(m.err.Message), 1000)
+		status.Detail = excerpt.Of(m.err.Message, 1000)
 		if m.err.Code == codeUnsupportedRevision || m.err.Code == codeHeaderMismatch {
 			return turnedAway(status.Code, m.err)
 		}

@@ -5,10 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/parley-agents/parley/pkg/excerpt"
 )
 
 const (
@@ -122,7 +123,7 @@ func (s *Session) spawn(f func()) bool {
 }
 
 func (s *Session) repaired(format string, args ...any) {
-	text := excerpt(fmt.Appendf(nil, format, args...), 500)
+	text := excerpt.Of(fmt.Sprintf(format, args...), 500)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.repairs) < maxRepairs && !slices.Contains(s.repairs, text) {
@@ -132,7 +133,7 @@ func (s *Session) repaired(format string, args ...any) {
 
 func (s *Session) log(line []byte) {
 	if s.opts.Log != nil {
-		s.opts.Log(excerpt(line, maxLogLine))
+		s.opts.Log(excerpt.Of(line, maxLogLine))
 	}
 }
 
@@ -146,10 +147,6 @@ func (s *Session) changed(lists ...List) {
 }
 
 // excerpt is the start of a server's text, as valid UTF-8.
-func excerpt(text []byte, limit int) string {
-	return strings.ToValidUTF8(string(text[:min(len(text), limit)]), "\uFFFD")
-}
-
 // sleep reports whether the time passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {

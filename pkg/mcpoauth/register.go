@@ -11,6 +11,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
+
+	"github.com/parley-agents/parley/pkg/excerpt"
 )
 
 const (
@@ -63,7 +65,7 @@ func (c *Client) enrol(ctx context.Context, p *provider, redirectURL string, r *
 	if errors.Is(err, errForbidden) {
 		return err
 	} else if err != nil {
-		return fmt.Errorf("the provider did not register Parley (%.300s); register a client there, and set oauth.clientId", err.Error())
+		return fmt.Errorf("the provider did not register Parley (%s); register a client there, and set oauth.clientId", excerpt.Of(err.Error(), maxQuoted))
 	}
 	c.reveal(client.ClientSecret)
 	r.ClientID = client.ClientID

@@ -12,7 +12,12 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/parley-agents/parley/pkg/excerpt"
 )
+
+// maxQuoted bounds the provider's words in an error.
+const maxQuoted = 300
 
 // refreshMargin is how long before its expiry a token is refreshed.
 const refreshMargin = 30 * time.Second
@@ -67,7 +72,7 @@ type tokenError struct {
 }
 
 func (e *tokenError) Error() string {
-	return fmt.Sprintf("the provider gave no token (status %d, %.300q)", e.status, strings.TrimSpace(e.code+" "+e.description))
+	return fmt.Sprintf("the provider gave no token (status %d, %q)", e.status, excerpt.Of(strings.TrimSpace(e.code+" "+e.description), maxQuoted))
 }
 
 // refusalCode is the provider's reason for a refusal that is not a passing one.

@@ -89,7 +89,7 @@ func (d *draft) readAtOnce(from io.Reader, r reader) error {
 	if err := d.take(r, data); err != nil || d.whole {
 		return err
 	}
-	return errorf("sent no reply in this API's form (%s); check the provider's api and base_url", excerpt(string(data)))
+	return errorf("sent no reply in this API's form (%s); check the provider's api and base_url", oneLine(string(data)))
 }
 
 func (d *draft) take(r reader, event []byte) error {

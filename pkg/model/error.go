@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/parley-agents/parley/pkg/excerpt"
 	"github.com/parley-agents/parley/pkg/secret"
 )
 
@@ -40,7 +41,7 @@ func retryable(format string, args ...any) *Error {
 }
 
 func declined(reason string) *Error {
-	return errorf("declined to answer (%s); reword the message, or start a new thread", excerpt(reason))
+	return errorf("declined to answer (%s); reword the message, or start a new thread", oneLine(reason))
 }
 
 // blame makes the model the subject of an error's text, and keeps its key out.
@@ -151,7 +152,7 @@ func (f fault) mentions(phrases ...string) bool {
 }
 
 func (f fault) explain(status int) *Error {
-	said := fmt.Sprintf("%d: %s", status, cmp.Or(excerpt(f.Message), http.StatusText(status)))
+	said := fmt.Sprintf("%d: %s", status, cmp.Or(oneLine(f.Message), http.StatusText(status)))
 	switch {
 	case status == http.StatusPaymentRequired || f.mentions("insufficient_quota", "credit balance"):
 		return errorf("is out of credit (%s); see the account's billing page", said)
@@ -181,9 +182,6 @@ func (f fault) delay() (longest time.Duration) {
 
 const maxExcerpt = 500
 
-func excerpt(text string) string {
-	if text = strings.Join(strings.Fields(text), " "); len(text) > maxExcerpt {
-		return text[:maxExcerpt] + "…"
-	}
-	return text
+func oneLine(text string) string {
+	return excerpt.Of(strings.Join(strings.Fields(text), " "), maxExcerpt)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -16,8 +15,11 @@ import (
 // Masked stands where a secret's value stood.
 const Masked = "[secret]"
 
-// minMasked keeps a value such as "1" from blotting out ordinary text.
-const minMasked = 4
+const (
+	// minMasked keeps a value such as "1" from blotting out ordinary text.
+	minMasked  = 4
+	keptValues = 16
+)
 
 // isWord reports whether a secret could as well be an ordinary word or number,
 // such as the password "postgres".
@@ -28,20 +30,40 @@ func isWord(secret string) bool {
 // Mask hides the secrets that a process has used. The zero value is ready.
 type Mask struct {
 	mu    sync.Mutex
+	held  map[string][][]string    // the spellings of each holder's values, oldest first
 	forms atomic.Pointer[[]string] // longest first
 	// doubtful holds what only Text hides.
 	doubtful atomic.Pointer[Mask]
 }
 
-// Add hides value from now on, as it is and as JSON or a URL would spell it.
-func (m *Mask) Add(value string) {
+// Add hides value from now on, in each of its spellings.
+func (m *Mask) Add(value string) { m.AddFor(value, value) }
+
+// AddFor is Add for a value that will be replaced, such as a server's access
+// token. Only the newest keptValues of each holder stay hidden.
+func (m *Mask) AddFor(holder, value string) {
 	if len(value) < minMasked {
 		return
 	}
-	quoted, _ := jsontext.AppendQuote(nil, value) // bad UTF-8 is replaced, as any encoder would
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	forms := append(slices.Clone(m.load()), value, string(quoted[1:len(quoted)-1]), url.QueryEscape(value))
+	if m.held == nil {
+		m.held = map[string][][]string{}
+	}
+	values := m.held[holder]
+	if i := slices.IndexFunc(values, func(spelt []string) bool { return spelt[0] == value }); i >= 0 {
+		m.held[holder] = slices.Concat(values[:i], values[i+1:], values[i:i+1])
+		return
+	}
+	m.held[holder] = append(values[max(0, len(values)+1-keptValues):], spellings(value))
+	m.publish()
+}
+
+func (m *Mask) publish() {
+	var forms []string
+	for _, values := range m.held {
+		forms = append(forms, slices.Concat(values...)...)
+	}
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	forms = slices.Compact(forms)
 	m.forms.Store(&forms)

@@ -91,7 +91,7 @@ func (r *Resolver) Lookup(ctx context.Context, name string) (value string, found
 		return "", false, fmt.Errorf("read %s from the vault: %w", name, err)
 	}
 	k = known{value: string(resp.GetValue()), found: err == nil, until: time.Now().Add(keepFor)}
-	r.Mask.Add(k.value)
+	r.Mask.AddFor("vault:"+name, k.value)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if changes == r.changes {

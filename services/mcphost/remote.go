@@ -27,9 +27,11 @@ func (s *server) dial(ctx context.Context, l *link, entry config.Server, opts mc
 }
 
 func (s *server) signInFor(entry config.Server, person string) (*mcpoauth.Client, error) {
+	name := "oauth_" + s.id.key()
 	return mcpoauth.New(mcpoauth.Config{
-		ServerURL: entry.URL, Settings: entry.OAuth, Headers: entry.Headers, Person: person, OnSecret: s.deps.Secrets.Mask.Add,
-		Store: tokenStore{vault: vaultv1.NewVaultServiceClient(s.deps.RPC.Conn(rpc.Vault)), name: "oauth_" + s.id.key()},
+		ServerURL: entry.URL, Settings: entry.OAuth, Headers: entry.Headers, Person: person,
+		OnSecret: func(value string) { s.deps.Secrets.Mask.AddFor(name, value) },
+		Store:    tokenStore{vault: vaultv1.NewVaultServiceClient(s.deps.RPC.Conn(rpc.Vault)), name: name},
 	})
 }
 
