@@ -15,8 +15,11 @@ import (
 // ProtoJSON, in which context_id stands for contextId; the SDK would pass over
 // it, and begin another conversation. JSON that is wrong is left for the SDK to refuse.
 func withJSONNames(body []byte) []byte {
-	endings := []string{`_id"`, `_ids"`, `_length"`, `_type"`, `_size"`, `_token"`, `_config"`, `_immediately"`, `_after"`, `_artifacts"`}
-	if !slices.ContainsFunc(endings, func(ending string) bool { return bytes.Contains(body, []byte(ending)) }) {
+	signs := []string{
+		`_id"`, `_ids"`, `_length"`, `_type"`, `_size"`, `_token"`, `_config"`, `_immediately"`, `_after"`, `_artifacts"`,
+		`\u005`, `\u006`, `\u007`, // one of those, escaped
+	}
+	if !slices.ContainsFunc(signs, func(sign string) bool { return bytes.Contains(body, []byte(sign)) }) {
 		return body
 	}
 	var renamed bytes.Buffer
