@@ -61,6 +61,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{"jsonc", `{"mcpServer": {}}`, `did you mean "mcpServers"?`},
 		{"jsonc", `{"mcpServers": [{"command": "a"}]}`, "must be a set of servers by name"},
 		{"jsonc", "{\"servers\": {\"s\": {\"command\": \"a\"},\n\"s\": {\"command\": \"b\"}}}", "f:2: s: is already set on line 1"},
+		{"yaml", "retention: {audit_days: 1.095}", "about 1 or 1095"},
 		{"jsonc", `{"mcpServers": {"a\nb": {"command": "a"}}}`, "printable"},
 		{"jsonc", entry(``), "f:2: s: needs a command or a url"},
 		{"jsonc", entry(`"comand": "a"`), `f:2: s: unknown key "comand"; did you mean "command"?`},

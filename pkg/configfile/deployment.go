@@ -38,6 +38,9 @@ func Deployment(data []byte) (config.Deployment, Problems) {
 		return CautiousDeployment(), ProblemsOf(err)
 	}
 	decode(d, "", doc.Root, &dep)
+	for _, key := range []string{"threads_days", "audit_days"} {
+		d.check(join("retention", key), checkUngrouped(doc.Root.Get("retention", key)))
+	}
 	d.checkDeployment(&dep)
 	if d.problems.Broken() {
 		return salvage(dep, d.problems), d.problems
@@ -90,6 +93,17 @@ func (d *decoder) checkDeployment(dep *config.Deployment) {
 	d.checkEgress(dep.EgressAllow, dep.EgressDeny)
 	d.checkEach("egress_private", dep.EgressPrivate, egress.CheckRange)
 	d.checkLanguageServers(dep.LanguageServers)
+}
+
+// checkUngrouped refuses 1.095, which is a day in some countries and three years in others.
+func checkUngrouped(days *document.Node) error {
+	if days == nil {
+		return nil
+	}
+	if whole, rest, _ := strings.Cut(days.Text, "."); len(rest) == 3 && strings.Trim(whole, "0") != "" {
+		return fmt.Errorf("%s could mean about %s or %[2]s%s; write the days without a point", days.Text, whole, rest)
+	}
+	return nil
 }
 
 func (d *decoder) checkDoors(doors config.ExternalAccess) {

@@ -151,6 +151,8 @@ func (p *json5Parser) unexpected(wanted string) {
 		p.fail(p.currentLine(), "expected %s, but the file ends", wanted)
 	case r == '#':
 		p.fail(p.currentLine(), "a comment starts with //, not #")
+	case r == '`':
+		p.fail(p.currentLine(), "remove this Markdown fence; text goes in straight quotes")
 	case unicode.In(r, unicode.Pi, unicode.Pf):
 		p.fail(p.currentLine(), `%c is a typographic quote; use a straight one (")`, r)
 	default:

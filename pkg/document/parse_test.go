@@ -70,6 +70,7 @@ func TestSyntaxErrors(t *testing.T) {
 		{document.JSON5, strings.Repeat("[", 1<<20), 1, "nested"},
 		{document.JSONC, `{"a": "C:\Users"}`, 1, "backslash"},
 		{document.YAML, "a:\n\tb: 1", 2, "tab"},
+		{document.JSON5, "```json\n{}\n```", 1, "Markdown fence"},
 		{document.YAML, "a:\u00a01\nb: 2", 1, "no-break space"},
 		{document.YAML, "a: 1\nb: 2\n  c: 3", 3, "mapping values"},
 		{document.YAML, "a: 1\n---\nb: 2", 2, "second document"},
