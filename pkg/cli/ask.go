@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -59,7 +60,7 @@ func (s *stack) ask(ctx context.Context, o chat.Options, text string, images []*
 
 func readImages(paths []string) (images []*modelv1.Image, err error) {
 	for _, path := range paths {
-		data, err := os.ReadFile(path)
+		data, err := readImage(path)
 		if err != nil {
 			return nil, err
 		}
@@ -70,4 +71,14 @@ func readImages(paths []string) (images []*modelv1.Image, err error) {
 		images = append(images, image)
 	}
 	return images, nil
+}
+
+// readImage reads a pipe too, and little of a file that is far too large.
+func readImage(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, toolresult.MaxImageBytes+1))
 }

@@ -16,7 +16,8 @@ import (
 
 // Past these, some provider refuses the whole request, and so the whole thread.
 const (
-	maxImageBytes = 3 << 20
+	// MaxImageBytes bounds an image that a model is shown.
+	MaxImageBytes = 3 << 20
 	maxImages     = 8
 )
 
@@ -64,7 +65,7 @@ func Read(result *toolv1.Result) (text string, images []*modelv1.Image) {
 
 // NewImage reports whether data is an image that every provider accepts.
 func NewImage(data []byte) (*modelv1.Image, bool) {
-	if len(data) == 0 || len(data) > maxImageBytes {
+	if len(data) == 0 || len(data) > MaxImageBytes {
 		return nil, false
 	}
 	kind := http.DetectContentType(data)
