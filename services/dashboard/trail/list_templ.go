@@ -92,7 +92,7 @@ func listPage(q Query, page *auditv1.SearchResponse) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Header("Audit", "Who did what, recorded before it happened.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Header("Audit", "Who did what, in a signed record that shows any later change.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -203,7 +203,7 @@ func filters(q Query) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Input(q.filled(ui.Field{Name: "action", Label: "Action", Placeholder: "tool.call, or tool", Mono: true, Attrs: templ.Attributes{"list": "actions"}})).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Input(q.filled(ui.Field{Name: "action", Label: "Action", Placeholder: "tool.call", Mono: true, Attrs: templ.Attributes{"list": "actions"}})).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
