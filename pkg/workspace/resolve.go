@@ -39,7 +39,7 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 	name = cmp.Or(name, ".")
 	switch {
 	case len(name) > maxName || strings.ContainsRune(name, 0):
-		return Path{}, fmt.Errorf("%.80q is not a path", name)
+		return Path{}, fmt.Errorf("%.80q is not a path: it is over %d bytes, or holds a NUL", name, maxName)
 	case w.Outside && !filepath.IsLocal(name):
 		return Path{}, errAbsolute
 	case name == "~" || strings.HasPrefix(name, "~/"):

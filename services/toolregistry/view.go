@@ -93,7 +93,7 @@ func (g *gate) ListTools(ctx context.Context, req *registryv1.ListToolsRequest) 
 	cfg := g.config.Current()
 	p, ok := policyFor(cfg, req.GetCaller(), req.GetAgent())
 	if !ok {
-		return nil, status.Errorf(codes.NotFound, "there is no agent %q for this caller; `parley agents list` shows them", req.GetAgent())
+		return nil, status.Errorf(codes.NotFound, "there is no agent %.80q for this caller; `parley agents list` shows them", req.GetAgent())
 	}
 	v := cat.view(cfg.Revision, p)
 	resp := &registryv1.ListToolsResponse{Version: v.version}
