@@ -7,8 +7,10 @@ package consent
 
 import (
 	"embed"
+	"net"
 	"net/http"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -20,6 +22,7 @@ import (
 	"github.com/parley-agents/parley/pkg/oauthwire"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
+	"github.com/parley-agents/parley/pkg/webrelay"
 	"github.com/parley-agents/parley/services/dashboard/ui"
 	"github.com/parley-agents/parley/services/dashboard/web"
 )
@@ -49,13 +52,21 @@ func Mount(routes *web.Routes, deps service.Deps) {
 
 func (p pages) read(r *http.Request) (*authv1.GetConsentResponse, error) {
 	req := &authv1.GetConsentRequest{Id: r.FormValue(oauthwire.RequestParameter)}
-	if cookie, err := r.Cookie(oauthwire.Cookie(req.GetId())); err == nil {
+	if cookie, err := r.Cookie(oauthwire.Cookie(req.GetId())); err == nil && !isApart(r) {
 		req.Browser = cookie.Value
 	}
 	if who := web.Caller(r); caller.IsAdmin(who) {
 		req.Caller = who
 	}
 	return p.oauth.GetConsent(r.Context(), req)
+}
+
+// isApart reports whether r came to dashboard.listen. A browser sends a cookie to
+// every port of a host, but a request can be resumed only at the public address.
+func isApart(r *http.Request) bool {
+	site := webrelay.From(r)
+	_, port, err := net.SplitHostPort(r.Host)
+	return err == nil && strings.HasSuffix(site.GetDashboardUrl(), ":"+port) && !strings.HasSuffix(site.GetPublicUrl(), ":"+port)
 }
 
 func waits(request *authv1.GetConsentResponse) bool {
@@ -111,6 +122,8 @@ func (p pages) decide(w http.ResponseWriter, r *http.Request) error {
 	case status.Code(err) == codes.InvalidArgument:
 		web.AllowFormsToLeave(w)
 		return web.RenderStatus(w, r, http.StatusUnprocessableEntity, consentPage(request, reach, rpc.Message(err)))
+	case status.Code(err) == codes.FailedPrecondition && allow && request.GetSameBrowser(): // a second click, or decided elsewhere
+		return web.Redirect(w, r, oauthwire.ResumeURL(id))
 	case err != nil:
 		return err
 	case web.IsHTMX(r):

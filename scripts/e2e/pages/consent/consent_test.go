@@ -65,6 +65,7 @@ func TestAnAdministratorGrantsWhatTheyTick(t *testing.T) {
 	ticks := refused.Form(form)
 	ticks.Set("decision", "allow")
 	ticks.Set("server", "fake")
+	admin.Post(form, ticks).Want(http.StatusSeeOther) // a double click
 	back := admin.Get(admin.Post(form, ticks).Want(http.StatusSeeOther).Location()).Want(http.StatusSeeOther)
 	equal(t, c.Redeem(signintest.Answer{Header: back.Header}.Param("code")).Scope, "agent:billing server:fake")
 
@@ -79,8 +80,13 @@ func TestAPartnerWaitsForTheInbox(t *testing.T) {
 		s := start(t, mode)
 		admin, partner, c := dashboardtest.Admin(t, s), dashboardtest.Anonymous(t, s), signintest.Registered(t, s.URL, "Desk")
 		inbox := admin.Events("/events?topic=consents")
-		id := beginAs(partner, c)
-		inbox.Until("changed", "consents")
+		var id string
+		// Between processes, the first request may come before the page's subscription.
+		harness.Eventually(t, "the inbox hears of a request", func() bool {
+			id = beginAs(partner, c)
+			event, _ := inbox.Next()
+			return event.Name == "changed" && event.Data == "consents"
+		})
 		here, state := oauthwire.ConsentURL(id), form+"/state?request="+id
 		code := shortCode.FindString(partner.Get(here).Want(http.StatusOK, "Waiting for an administrator").Lacks("billing", "Allow").Text())
 		partner.Get(state).Want(http.StatusNoContent)
@@ -95,6 +101,17 @@ func TestAPartnerWaitsForTheInbox(t *testing.T) {
 		equal(t, partner.Get(here).Location(), oauthwire.ResumeURL(id))
 		equal(t, c.Redeem(c.Resume(id).Param("code")).Scope, "agent:billing agent:support")
 	})
+}
+
+func TestOnItsOwnListenerTheDashboardOnlyDecides(t *testing.T) {
+	s, private := start(t, harness.Single), harness.FreeAddress(t)
+	admin, c := dashboardtest.Admin(t, s), signintest.Registered(t, s.URL, "Desk")
+	s.Write("config.yaml", "external_access: {mcp: {enabled: true}}\ndashboard: {listen: '"+private+"'}")
+	harness.Eventually(t, "the dashboard has moved", func() bool { return strings.Contains(s.Must("status"), private) })
+	admin.URL = "http://" + private
+	id := beginAs(admin, c)
+	admin.Get(admin.Post(form, decision(id, "allow", "support")).Location()).Want(http.StatusOK, "Allowed")
+	equal(t, c.Redeem(c.Resume(id).Param("code")).Scope, "agent:support")
 }
 
 func TestConsentCannotBeForged(t *testing.T) {
