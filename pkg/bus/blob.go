@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -36,7 +37,7 @@ func (c *Conn) PutBlob(ctx context.Context, data []byte) (string, error) {
 	}
 	sum := sha256.Sum256(data)
 	digest := hex.EncodeToString(sum[:])
-	if first, err := c.part(ctx, c.service, digest, 0); first != nil || err != nil {
+	if first, err := c.part(ctx, c.service, digest, 0); err != nil || first != nil && time.Since(first.Time) < BlobFresh {
 		return digest, err
 	}
 	if err := c.Room(len(data)); err != nil {

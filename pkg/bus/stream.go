@@ -42,7 +42,12 @@ func (c *Conn) EnsureStream(ctx context.Context, cfg jetstream.StreamConfig) err
 	if err != nil {
 		return err
 	}
-	if found, _ := strconv.Atoi(stream.CachedInfo().Config.Metadata[formatKey]); found > Format {
+	return CheckFormat(stream.CachedInfo().Config)
+}
+
+// CheckFormat refuses a stream that a later release has written.
+func CheckFormat(cfg jetstream.StreamConfig) error {
+	if found, _ := strconv.Atoi(cfg.Metadata[formatKey]); found > Format {
 		return fmt.Errorf("stream %s is in format %d, and this Parley reads up to %d: upgrade Parley", cfg.Name, found, Format)
 	}
 	return nil
@@ -51,7 +56,7 @@ func (c *Conn) EnsureStream(ctx context.Context, cfg jetstream.StreamConfig) err
 // openStream settles for one replica only when NATS says that it is no cluster.
 // A cluster that is still forming gives another error.
 func (c *Conn) openStream(ctx context.Context, cfg jetstream.StreamConfig) (stream jetstream.Stream, err error) {
-	cfg.AllowDirect, cfg.Replicas, cfg.Metadata = true, Replicas, formatMetadata()
+	cfg.AllowDirect, cfg.Replicas, cfg.Metadata = true, Replicas, c.metadata()
 	err = c.request(ctx, func(ctx context.Context) (err error) {
 		if stream, err = c.JS.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
 			stream, err = c.JS.CreateStream(ctx, cfg)
@@ -65,7 +70,9 @@ func (c *Conn) openStream(ctx context.Context, cfg jetstream.StreamConfig) (stre
 	return stream, err
 }
 
-func formatMetadata() map[string]string { return map[string]string{formatKey: strconv.Itoa(Format)} }
+func (c *Conn) metadata() map[string]string {
+	return map[string]string{formatKey: strconv.Itoa(Format), ownerKey: c.service}
+}
 
 // Persist repeats try until it succeeds or ctx ends, and logs why it waits.
 func (c *Conn) Persist(ctx context.Context, op string, try func() error) error {

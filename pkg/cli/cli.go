@@ -76,6 +76,8 @@ func rootCommand(services []service.Spec) *cobra.Command {
 		clientsCommand(),
 		usersCommand(),
 		auditCommand(),
+		backupCommand(),
+		restoreCommand(services),
 	)
 	addCompletions(root)
 	return root

@@ -18,7 +18,7 @@ import (
 )
 
 // access says which service may call which method, and for whom. All else is refused.
-var access = byMethod(peopleGrants(), oauthGrants(), shellGrants(), chatGrants(), agentsGrants(), trailGrants(), hostGrants(), []grant{
+var access = byMethod(peopleGrants(), oauthGrants(), shellGrants(), chatGrants(), agentsGrants(), trailGrants(), hostGrants(), keeperGrants(), []grant{
 	{from: []string{Gateway}, as: nobody, methods: []string{webv1.WebService_Serve_FullMethodName}},
 	{from: []string{Dashboard}, as: caller.IsAdmin, methods: []string{systemv1.SystemService_Status_FullMethodName}},
 	{from: []string{Dashboard}, as: nobody, methods: []string{systemv1.HealthService_Check_FullMethodName}},

@@ -19,12 +19,14 @@ import (
 
 // The tables' keys:
 //
-//	remote        thread.<principal, thread, agent, remote>   Conversation
+//	remote        thread.<thread>.<principal, agent, remote>  Conversation
 //	remote        context.<remote's host, id>                 Claim
 //	remote_tasks  task.<remote's host, id>                    Claim
 const (
 	tableName     = "remote"
 	taskTableName = "remote_tasks"
+
+	conversationPrefix = "thread."
 )
 
 // taskLife bounds the claims on tasks, of which nearly every message makes one.
@@ -79,7 +81,7 @@ func (m *memory) thread(req *toolv1.CallRequest, r *remote) thread {
 	self := &remotev1.Claim{Principal: req.GetCaller().GetPrincipal(), ThreadKey: req.GetOrigin().GetThreadKey(), Thread: req.GetOrigin().GetThread()}
 	return thread{
 		memory: m, self: self, host: strings.ToLower(r.base.Hostname()) + ":" + cmp.Or(r.base.Port(), "443"),
-		key: "thread." + digest.Of(self.GetPrincipal(), self.GetThreadKey(), r.agent, r.Name, r.base.String()),
+		key: conversationPrefix + digest.Of(self.GetThreadKey()) + "." + digest.Of(self.GetPrincipal(), r.agent, r.Name, r.base.String()),
 	}
 }
 

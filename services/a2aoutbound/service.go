@@ -12,6 +12,7 @@ import (
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/egress"
 	remotev1 "github.com/parley-agents/parley/pkg/gen/parley/remote/v1"
+	retentionv1 "github.com/parley-agents/parley/pkg/gen/parley/retention/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
@@ -29,9 +30,10 @@ func New(deps service.Deps) *Service { return newOn(egress.Network{}, deps) }
 
 func newOn(network egress.Network, deps service.Deps) *Service {
 	guard := egress.New(network)
-	remotes := newRemotes(guard, deps.Secrets)
+	remotes, memory := newRemotes(guard, deps.Secrets), newMemory(deps.Bus)
+	retentionv1.RegisterRemainsServiceServer(deps.RPC, &remains{memory: memory})
 	toolv1.RegisterToolProviderServiceServer(deps.RPC, &provider{
-		deps: deps, remotes: remotes, memory: newMemory(deps.Bus), vault: vaultv1.NewVaultServiceClient(deps.RPC.Conn(rpc.Vault)),
+		deps: deps, remotes: remotes, memory: memory, vault: vaultv1.NewVaultServiceClient(deps.RPC.Conn(rpc.Vault)),
 	})
 	remotev1.RegisterRemoteServiceServer(deps.RPC, &checker{deps: deps, remotes: remotes})
 	return &Service{deps: deps, guard: guard}

@@ -129,6 +129,7 @@ func (w *worker) callRequest(index int) *registryv1.CallRequest {
 	req, call := w.turn.Request, w.turn.Calls[index]
 	return &registryv1.CallRequest{
 		Caller: req.GetCaller(), Id: w.callID(index), Name: call.GetName(), Arguments: call.GetArguments(), Again: !w.fresh,
+		Restored: w.restored.Has(w.thread.Key, w.turn.Seq),
 		Origin: &toolv1.Origin{
 			Agent: req.GetAgent(), ThreadKey: string(w.thread.Key), Thread: req.GetThread(), Project: req.GetProject(), Workspace: req.GetWorkspace(),
 		},

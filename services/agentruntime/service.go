@@ -35,6 +35,7 @@ type Service struct {
 	threads    *threadIndex
 	unanswered *unanswered
 	tasks      *taskAPI
+	sweeper    *sweeper
 }
 
 // means is what every worker works with.
@@ -50,6 +51,7 @@ type means struct {
 	setups      *setups
 	budgets     budgets
 	credentials *credentials
+	restored    journal.Restored
 }
 
 // New builds the runtime.
@@ -65,15 +67,19 @@ func New(deps service.Deps) *Service {
 	turns := &api{deps: deps, store: store, threads: threads, unanswered: unanswered}
 	runtimev1.RegisterRuntimeServiceServer(deps.RPC, turns)
 	toolv1.RegisterToolProviderServiceServer(deps.RPC, &provider{deps: deps, store: store})
-	return &Service{deps: deps, means: m, threads: threads, unanswered: unanswered, tasks: newTaskAPI(turns)}
+	tasks := newTaskAPI(turns)
+	return &Service{deps: deps, means: m, threads: threads, unanswered: unanswered, tasks: tasks, sweeper: newSweeper(deps, store, tasks.webhooks)}
 }
 
 // Run works until ctx ends. The turns that it leaves go on at another replica,
 // or after a restart.
-func (s *Service) Run(ctx context.Context) error {
+func (s *Service) Run(ctx context.Context) (err error) {
 	m := s.means
 	defer m.models.Close()
 	if err := errors.Join(m.store.Ensure(ctx), m.budgets.table.Ensure(ctx), s.unanswered.load(ctx), s.tasks.webhooks.table.Ensure(ctx)); err != nil {
+		return err
+	}
+	if m.restored, err = m.store.Restored(ctx); err != nil {
 		return err
 	}
 	if err := s.threads.open(s.deps.Home.Data("index")); err != nil {
@@ -86,6 +92,8 @@ func (s *Service) Run(ctx context.Context) error {
 	group.Go(func() error { return s.unanswered.follow(ctx) })
 	group.Go(func() error { return s.tasks.run(ctx) })
 	group.Go(func() error { s.threads.follow(ctx, m.log); return nil })
+	group.Go(func() error { s.sweeper.run(ctx); return nil })
+	group.Go(func() error { s.wakeRestored(ctx); return nil })
 	group.Go(func() error { wakeThreads(ctx, m.store); return nil })
 	group.Go(func() error { runSchedules(ctx, m.store, m.config, m.log); return nil })
 	group.Go(func() error { announceTools(ctx, s.deps); return nil })

@@ -62,7 +62,11 @@ type setupKey struct {
 	peers, instructions   string
 }
 
-type prepared struct{ toolsVersion, digest string }
+type prepared struct {
+	toolsVersion, digest string
+	// stored is by the wall clock, which goes on while a laptop sleeps.
+	stored time.Time
+}
 
 func newSetups(deps service.Deps, registry registryv1.RegistryServiceClient) *setups {
 	byDigest, _ := lru.New[string, *setup](cachedSetups / 4) // these fail only for a size below 1
@@ -86,6 +90,9 @@ func (s *setups) prepare(ctx context.Context, cfg *config.Config, req *threadv1.
 	}
 	key := setupKey{cfg.Revision, req.GetAgent(), req.GetProject(), choice.Name, caller.IsOutside(req.GetCaller()), peersKey(req.GetCaller()), instructions}
 	last, _ := s.latest.Get(key)
+	if time.Since(last.stored) > bus.BlobFresh { // retention may take a setup that no thread refers to
+		last = prepared{}
+	}
 	tools, err := s.registry.ListTools(ctx, &registryv1.ListToolsRequest{
 		Caller: req.GetCaller(), Agent: req.GetAgent(), Project: req.GetProject(),
 		HaveVersion: last.toolsVersion, Patience: durationpb.New(serverPatience), ForModel: true,
@@ -111,7 +118,7 @@ func (s *setups) prepare(ctx context.Context, cfg *config.Config, req *threadv1.
 	}
 	digest, err := s.store(ctx, stored)
 	if err == nil {
-		s.latest.Add(key, prepared{toolsVersion: tools.GetVersion(), digest: digest})
+		s.latest.Add(key, prepared{toolsVersion: tools.GetVersion(), digest: digest, stored: time.Now().Round(0)})
 	}
 	return digest, err
 }

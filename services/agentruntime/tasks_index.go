@@ -3,6 +3,7 @@ package agentruntime
 import (
 	"bytes"
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -71,7 +72,12 @@ func (x *taskIndex) apply(ctx context.Context, tx *bbolt.Tx, msg *jetstream.RawS
 	}
 	owners, row := tx.Bucket([]byte(ownersBucket)), &taskv1.Task{Updated: timestamppb.New(m.Time)}
 	owner := string(owners.Get([]byte(m.Key)))
+	expires, err := x.store.Expires(ctx, m)
 	switch req := m.Input.GetRequest(); {
+	case err != nil:
+		return err
+	case expires:
+		return errors.Join(owners.Delete([]byte(m.Key)), deletePrefix(tx.Bucket([]byte(tasksBucket)), []byte(owner+string(m.Key))))
 	case isTask(req):
 		owner, row.Id = taskOwner(req.GetCaller().GetPrincipal(), req.GetAgent()), taskID(m.Key, m.Seq)
 		if err := owners.Put([]byte(m.Key), []byte(owner)); err != nil {

@@ -85,7 +85,12 @@ func (x *threadIndex) apply(ctx context.Context, tx *bbolt.Tx, msg *jetstream.Ra
 	if err != nil {
 		return err
 	}
+	expires, err := x.store.Expires(ctx, m)
 	switch req := m.Input.GetRequest(); {
+	case err != nil:
+		return err
+	case expires:
+		return dropThread(tx, thread)
 	case req != nil:
 		noteRequest(thread, m.Key, req)
 	case m.Entry != nil && thread.GetKey() != "":
@@ -108,15 +113,22 @@ func putThread(tx *bbolt.Tx, thread *runtimev1.Thread, used time.Time) error {
 	recent, text := tx.Bucket(recentBucket), []byte(thread.GetAgent()+"\x00"+strings.ToLower(thread.GetName()+"\n"+thread.GetTitle()))
 	recent.FillPercent = 1 // each scope grows only at its end
 	for _, principal := range []string{"", thread.GetPrincipal()} {
-		place := func(at time.Time) []byte {
-			return append(binary.BigEndian.AppendUint64(scopeOf(principal), uint64(at.UnixNano())), thread.GetKey()...)
-		}
-		if err := errors.Join(recent.Delete(place(thread.GetUpdated().AsTime())), recent.Put(place(used), text)); err != nil {
+		if err := errors.Join(recent.Delete(placeOf(thread, principal, thread.GetUpdated().AsTime())), recent.Put(placeOf(thread, principal, used), text)); err != nil {
 			return err
 		}
 	}
 	thread.Updated = timestamppb.New(used)
 	return putMessage(tx.Bucket(threadsBucket), thread.GetKey(), thread)
+}
+
+func placeOf(thread *runtimev1.Thread, principal string, used time.Time) []byte {
+	return append(binary.BigEndian.AppendUint64(scopeOf(principal), uint64(used.UnixNano())), thread.GetKey()...)
+}
+
+func dropThread(tx *bbolt.Tx, thread *runtimev1.Thread) error {
+	recent, used := tx.Bucket(recentBucket), thread.GetUpdated().AsTime()
+	return errors.Join(recent.Delete(placeOf(thread, "", used)), recent.Delete(placeOf(thread, thread.GetPrincipal(), used)),
+		tx.Bucket(threadsBucket).Delete([]byte(thread.GetKey())))
 }
 
 func putMessage(bucket *bbolt.Bucket, key string, value proto.Message) error {

@@ -53,6 +53,11 @@ func (s *system) status(ctx context.Context, who *callerv1.Caller) *systemv1.Sta
 	if err := s.deps.Bus.Room(0); err != nil {
 		report.Problems = append(report.Problems, err.Error())
 	}
+	for _, service := range report.GetServices() {
+		if warning := service.GetWarning(); warning != "" && !slices.Contains(report.Problems, warning) {
+			report.Problems = append(report.Problems, warning)
+		}
+	}
 	if err := s.listenProblem.Load(); err != nil && *err != nil {
 		report.Problems = append(report.Problems, "still listening as before: "+(*err).Error())
 	}
@@ -68,8 +73,8 @@ func (s *system) check(ctx context.Context, names []string, revision uint64) []*
 	for i, name := range names {
 		statuses[i] = &systemv1.ServiceStatus{Name: name}
 		checks.Go(func() {
-			_, err := systemv1.NewHealthServiceClient(s.deps.RPC.Conn(name)).Check(ctx, &systemv1.CheckRequest{ConfigRevision: revision})
-			if err != nil {
+			resp, err := systemv1.NewHealthServiceClient(s.deps.RPC.Conn(name)).Check(ctx, &systemv1.CheckRequest{ConfigRevision: revision})
+			if statuses[i].Warning = resp.GetWarning(); err != nil {
 				statuses[i].Error = "not ready: " + rpc.Message(err)
 			}
 		})

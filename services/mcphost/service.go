@@ -12,6 +12,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	mcphostv1 "github.com/parley-agents/parley/pkg/gen/parley/mcphost/v1"
+	retentionv1 "github.com/parley-agents/parley/pkg/gen/parley/retention/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	workspacev1 "github.com/parley-agents/parley/pkg/gen/parley/workspace/v1"
@@ -35,6 +36,7 @@ func New(deps service.Deps) *Service {
 	workspacev1.RegisterWorkspaceServiceServer(deps.RPC, w)
 	toolv1.RegisterToolProviderServiceServer(deps.RPC, &provider{fleet: f, workspaces: w, mask: deps.Secrets.Mask})
 	mcphostv1.RegisterHostServiceServer(deps.RPC, &admin{fleet: f, audit: deps.Audit, mask: deps.Secrets.Mask})
+	retentionv1.RegisterRemainsServiceServer(deps.RPC, &remains{workspaces: w})
 	replica, split := deps.RPC.(rpc.Replica)
 	if split {
 		f.leases = lease.New(deps, replica)

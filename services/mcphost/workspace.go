@@ -99,12 +99,15 @@ func (w *workspaces) folder(agent, part string) string {
 	return w.deps.Home.Path("agents", agent, part)
 }
 
+func (w *workspaces) outsidersFolder(agent, threadKey string) string {
+	return filepath.Join(w.folder(agent, "outside"), digest.Of(threadKey))
+}
+
 func (w *workspaces) ofOutsider(agent, threadKey string) (*workspace.Workspace, error) {
 	if threadKey == "" {
 		return nil, errors.New("an outside caller has a workspace only in a thread with an agent")
 	}
-	threads := w.folder(agent, "outside")
-	own := filepath.Join(threads, digest.Of(threadKey))
+	own := w.outsidersFolder(agent, threadKey)
 	ws := &workspace.Workspace{Agent: agent, Dir: own, Own: own, Private: w.private, Outside: true}
 	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) && home != "/" {
 		ws.Private = append(slices.Clone(w.private), home)
@@ -112,7 +115,7 @@ func (w *workspaces) ofOutsider(agent, threadKey string) (*workspace.Workspace, 
 	if a := w.deps.Config.Current().Agents[agent]; a != nil && a.ExternalAccess.Knowledge != "" {
 		ws.Knowledge = &workspace.Workspace{
 			Dir: filepath.Clean(resolve(w.folder(agent, "workspace"), a.ExternalAccess.Knowledge)), Own: w.folder(agent, ""), Outside: true,
-			Private: append(slices.Clone(w.private), threads, w.folder(agent, "agent.json5")),
+			Private: append(slices.Clone(w.private), filepath.Dir(own), w.folder(agent, "agent.json5")),
 		}
 	}
 	return ws, nil

@@ -28,6 +28,8 @@ func (g *gate) advance(ctx context.Context, row recordRow, out answers) (err err
 			return out.result(call.GetResult())
 		case hasExpired(call):
 			row, err = g.expire(ctx, row)
+		case g.isRestored(row):
+			row, err = g.doubt(ctx, row, call)
 		case call.GetState() == approved:
 			row, err = g.resume(ctx, row, out)
 		case call.GetState() == started:
@@ -95,7 +97,7 @@ func (g *gate) adoptIfOrphaned(ctx context.Context, row recordRow) (recordRow, e
 	if running, err := g.flights.running(ctx, row.Value); running || err != nil {
 		return row, err
 	}
-	if row.Value.GetRepeatable() {
+	if row.Value.GetRepeatable() && !g.isRestored(row) {
 		return g.records.put(ctx, row, moved(row.Value, approved))
 	}
 	next := g.records.awaiting(row.Value, unknown)

@@ -42,6 +42,8 @@ type gate struct {
 	flights   *flights
 	claims    *bus.Table[registryv1.Claim, *registryv1.Claim]
 	tickets   *bus.Table[registryv1.Ticket, *registryv1.Ticket]
+	// restored is the last revision of the records that came from a backup.
+	restored uint64
 }
 
 func newGate(deps service.Deps, providers providers) *gate {
@@ -98,7 +100,7 @@ func (g *gate) Call(req *registryv1.CallRequest, stream registryv1.RegistryServi
 	if err != nil {
 		err = refusal{reason: err.Error()}
 	} else {
-		err = g.admit(ctx, call, out)
+		err = g.admit(ctx, call, req.GetRestored(), out)
 	}
 	if no, ok := errors.AsType[refusal](err); ok {
 		g.noteRefusal(call, no)
@@ -114,7 +116,7 @@ func (g *gate) noteRefusal(call *registryv1.Record, no refusal) {
 }
 
 // admit takes a call that the gate has no record of.
-func (g *gate) admit(ctx context.Context, call *registryv1.Record, out answers) error {
+func (g *gate) admit(ctx context.Context, call *registryv1.Record, restored bool, out answers) error {
 	if call.GetName() == searchToolName {
 		return g.search(ctx, call, out)
 	}
@@ -129,6 +131,8 @@ func (g *gate) admit(ctx context.Context, call *registryv1.Record, out answers) 
 		row, err = g.records.put(ctx, recordRow{}, g.records.awaiting(call, waiting))
 	case t.reads() || call.GetId() == "":
 		return g.runUnrecorded(ctx, call, out)
+	case restored:
+		row, err = g.doubt(ctx, recordRow{}, call)
 	default:
 		row, err = g.runRecorded(ctx, recordRow{}, call, out)
 	}

@@ -13,7 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
+	"github.com/parley-agents/parley/pkg/backup"
+	"github.com/parley-agents/parley/pkg/bus"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
+	retentionv1 "github.com/parley-agents/parley/pkg/gen/parley/retention/v1"
 	toolv1 "github.com/parley-agents/parley/pkg/gen/parley/tool/v1"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
@@ -43,13 +46,17 @@ func New(deps service.Deps) *Service {
 	inbox := &inbox{gate: gate, deps: deps}
 	registryv1.RegisterRegistryServiceServer(deps.RPC, gate)
 	registryv1.RegisterApprovalServiceServer(deps.RPC, inbox)
+	retentionv1.RegisterRemainsServiceServer(deps.RPC, &remains{gate: gate})
 	return &Service{deps: deps, gate: gate, inbox: inbox}
 }
 
 // Run serves until ctx ends, then gives the calls in flight a moment to finish.
-func (s *Service) Run(ctx context.Context) error {
+func (s *Service) Run(ctx context.Context) (err error) {
 	g := s.gate
 	if err := errors.Join(g.records.table.Ensure(ctx), g.rules.table.Ensure(ctx), g.catalogs.pins.table.Ensure(ctx), g.claims.Ensure(ctx), g.tickets.Ensure(ctx)); err != nil {
+		return err
+	}
+	if g.restored, err = backup.RestoredThrough(ctx, g.bus, bus.TableStream(bus.CallsTable)); err != nil {
 		return err
 	}
 	if err := s.inbox.open(); err != nil {

@@ -1,7 +1,6 @@
 package vault
 
 import (
-	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+	"github.com/parley-agents/parley/pkg/masterkey"
 )
 
 // The table "vault" holds:
@@ -26,18 +26,8 @@ import (
 // namespace does not open. No data key is ever dropped: a write that began
 // before a rotation may land after it, and must stay readable.
 
-const keyBytes = 32
-
-func newCipher(key []byte) (cipher.AEAD, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	return cipher.NewGCMWithRandomNonce(block)
-}
-
 func randomKey() []byte {
-	key := make([]byte, keyBytes)
+	key := make([]byte, masterkey.Bytes)
 	rand.Read(key)
 	return key
 }
@@ -48,24 +38,22 @@ type keyring struct {
 	wrapped [][]byte
 }
 
-func keyBinding(version uint32) []byte { return fmt.Appendf(nil, "key\x00%d", version) }
-
 func (k keyring) current() uint32 { return uint32(len(k.wrapped)) }
 
 // extended returns the stored form of k with one new key.
 func (k keyring) extended() *vaultv1.Keyring {
-	return &vaultv1.Keyring{WrappedKeys: append(k.wrapped, k.master.Seal(nil, nil, randomKey(), keyBinding(k.current()+1)))}
+	return &vaultv1.Keyring{WrappedKeys: append(k.wrapped, masterkey.Wrap(k.master, randomKey(), k.current()+1))}
 }
 
 func (k keyring) key(version uint32) (cipher.AEAD, error) {
 	if version < 1 || version > k.current() {
 		return nil, fmt.Errorf("the vault has no key of version %d", version)
 	}
-	key, err := k.master.Open(nil, nil, k.wrapped[version-1], keyBinding(version))
+	key, err := masterkey.Unwrap(k.master, k.wrapped[version-1], version)
 	if err != nil {
 		return nil, fmt.Errorf("open the key of version %d: %w", version, err)
 	}
-	return newCipher(key)
+	return masterkey.NewCipher(key)
 }
 
 // seal puts value in row, under the current key.

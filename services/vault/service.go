@@ -6,7 +6,6 @@ package vault
 
 import (
 	"context"
-	"os"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -42,7 +41,7 @@ func (s *Service) Run(ctx context.Context) error {
 	if err := s.store.secrets.Ensure(ctx); err != nil {
 		return err
 	}
-	if err := s.store.unlock(ctx, s.deps.Home, os.Getenv(masterKeyVariable)); err != nil {
+	if err := s.store.unlock(ctx, s.deps.Home); err != nil {
 		return err
 	}
 	s.deps.RPC.Ready()

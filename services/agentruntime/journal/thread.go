@@ -37,6 +37,9 @@ func (t *Thread) Size() int { return 1024 + t.History.size + 64*len(t.requests) 
 
 // Apply takes in the next stored message.
 func (t *Thread) Apply(m Message) {
+	if expired := m.Input.GetExpired(); expired != nil && t.read <= expired.GetThrough() {
+		*t = *NewThread(t.Key)
+	}
 	t.read = m.Seq
 	switch {
 	case m.Input != nil:

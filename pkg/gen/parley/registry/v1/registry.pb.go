@@ -365,7 +365,9 @@ type CallRequest struct {
 	// FAILED_PRECONDITION promises that asking again is harmless.
 	Relay *v11.Relay `protobuf:"bytes,7,opt,name=relay,proto3" json:"relay,omitempty"`
 	// The relay's requestState.
-	Ticket        string `protobuf:"bytes,8,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Ticket string `protobuf:"bytes,8,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// The turn was unfinished in a backup, so a write of its may have been made.
+	Restored      bool `protobuf:"varint,9,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -454,6 +456,13 @@ func (x *CallRequest) GetTicket() string {
 		return x.Ticket
 	}
 	return ""
+}
+
+func (x *CallRequest) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
 }
 
 type ListRepublishedRequest struct {
@@ -2277,7 +2286,7 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\x06effect\x18\x04 \x01(\x0e2\x16.parley.tool.v1.EffectR\x06effect\x12%\n" +
 	"\x03ref\x18\x05 \x01(\v2\x13.parley.tool.v1.RefR\x03ref\x12%\n" +
 	"\x0eneeds_approval\x18\x06 \x01(\bR\rneedsApproval\x12\x16\n" +
-	"\x06change\x18\a \x01(\tR\x06change\"\x8c\x02\n" +
+	"\x06change\x18\a \x01(\tR\x06change\"\xa8\x02\n" +
 	"\vCallRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12.\n" +
@@ -2286,7 +2295,8 @@ const file_parley_registry_v1_registry_proto_rawDesc = "" +
 	"\targuments\x18\x05 \x01(\fR\targuments\x12\x14\n" +
 	"\x05again\x18\x06 \x01(\bR\x05again\x12+\n" +
 	"\x05relay\x18\a \x01(\v2\x15.parley.tool.v1.RelayR\x05relay\x12\x16\n" +
-	"\x06ticket\x18\b \x01(\tR\x06ticket\"J\n" +
+	"\x06ticket\x18\b \x01(\tR\x06ticket\x12\x1a\n" +
+	"\brestored\x18\t \x01(\bR\brestored\"J\n" +
 	"\x16ListRepublishedRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\"T\n" +
 	"\x17ListRepublishedResponse\x129\n" +

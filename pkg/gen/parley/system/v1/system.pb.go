@@ -69,7 +69,9 @@ func (x *CheckRequest) GetConfigRevision() uint64 {
 }
 
 type CheckResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Something that an administrator should see to, such as a disk that is nearly full.
+	Warning       string `protobuf:"bytes,1,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -102,6 +104,13 @@ func (x *CheckResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use CheckResponse.ProtoReflect.Descriptor instead.
 func (*CheckResponse) Descriptor() ([]byte, []int) {
 	return file_parley_system_v1_system_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CheckResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 type GetAddressRequest struct {
@@ -319,6 +328,7 @@ type ServiceStatus struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Empty when the service is ready.
 	Error         string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	Warning       string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -363,6 +373,13 @@ func (x *ServiceStatus) GetName() string {
 func (x *ServiceStatus) GetError() string {
 	if x != nil {
 		return x.Error
+	}
+	return ""
+}
+
+func (x *ServiceStatus) GetWarning() string {
+	if x != nil {
+		return x.Warning
 	}
 	return ""
 }
@@ -426,8 +443,9 @@ const file_parley_system_v1_system_proto_rawDesc = "" +
 	"\n" +
 	"\x1dparley/system/v1/system.proto\x12\x10parley.system.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\"7\n" +
 	"\fCheckRequest\x12'\n" +
-	"\x0fconfig_revision\x18\x01 \x01(\x04R\x0econfigRevision\"\x0f\n" +
-	"\rCheckResponse\"\x13\n" +
+	"\x0fconfig_revision\x18\x01 \x01(\x04R\x0econfigRevision\")\n" +
+	"\rCheckResponse\x12\x18\n" +
+	"\awarning\x18\x01 \x01(\tR\awarning\"\x13\n" +
 	"\x11GetAddressRequest\"X\n" +
 	"\x12GetAddressResponse\x12\x1d\n" +
 	"\n" +
@@ -441,10 +459,11 @@ const file_parley_system_v1_system_proto_rawDesc = "" +
 	"\astarted\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12;\n" +
 	"\bservices\x18\x03 \x03(\v2\x1f.parley.system.v1.ServiceStatusR\bservices\x12\x1a\n" +
 	"\bproblems\x18\x04 \x03(\tR\bproblems\x12#\n" +
-	"\rdashboard_url\x18\x05 \x01(\tR\fdashboardUrl\"9\n" +
+	"\rdashboard_url\x18\x05 \x01(\tR\fdashboardUrl\"S\n" +
 	"\rServiceStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\">\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x12\x18\n" +
+	"\awarning\x18\x03 \x01(\tR\awarning\">\n" +
 	"\bPresence\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x18\n" +
 	"\aleaving\x18\x02 \x01(\bR\aleaving2Y\n" +

@@ -87,6 +87,7 @@ type Input struct {
 	//	*Input_Request
 	//	*Input_Cancel
 	//	*Input_Wake
+	//	*Input_Expired
 	Kind          isInput_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -156,6 +157,15 @@ func (x *Input) GetWake() *Wake {
 	return nil
 }
 
+func (x *Input) GetExpired() *Expired {
+	if x != nil {
+		if x, ok := x.Kind.(*Input_Expired); ok {
+			return x.Expired
+		}
+	}
+	return nil
+}
+
 type isInput_Kind interface {
 	isInput_Kind()
 }
@@ -172,11 +182,17 @@ type Input_Wake struct {
 	Wake *Wake `protobuf:"bytes,3,opt,name=wake,proto3,oneof"`
 }
 
+type Input_Expired struct {
+	Expired *Expired `protobuf:"bytes,4,opt,name=expired,proto3,oneof"`
+}
+
 func (*Input_Request) isInput_Kind() {}
 
 func (*Input_Cancel) isInput_Kind() {}
 
 func (*Input_Wake) isInput_Kind() {}
+
+func (*Input_Expired) isInput_Kind() {}
 
 // Request asks for a turn. The turn's number is the input's stream sequence.
 type Request struct {
@@ -399,6 +415,52 @@ func (*Wake) Descriptor() ([]byte, []int) {
 	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{3}
 }
 
+// Expired ends a thread. What follows it is a new one.
+type Expired struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The thread's last message. If another lies between the two, this means nothing.
+	Through       uint64 `protobuf:"varint,1,opt,name=through,proto3" json:"through,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expired) Reset() {
+	*x = Expired{}
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expired) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expired) ProtoMessage() {}
+
+func (x *Expired) ProtoReflect() protoreflect.Message {
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expired.ProtoReflect.Descriptor instead.
+func (*Expired) Descriptor() ([]byte, []int) {
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Expired) GetThrough() uint64 {
+	if x != nil {
+		return x.Through
+	}
+	return 0
+}
+
 // Entry is a message on a thread's log subject, which only a worker writes.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -419,7 +481,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[4]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +493,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[4]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +506,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{4}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Entry) GetTurn() uint64 {
@@ -512,7 +574,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[5]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +586,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[5]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +599,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{5}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Event) GetKind() isEvent_Kind {
@@ -680,7 +742,7 @@ type Started struct {
 
 func (x *Started) Reset() {
 	*x = Started{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[6]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +754,7 @@ func (x *Started) String() string {
 func (*Started) ProtoMessage() {}
 
 func (x *Started) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[6]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +767,7 @@ func (x *Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Started.ProtoReflect.Descriptor instead.
 func (*Started) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{6}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Started) GetSetup() string {
@@ -731,7 +793,7 @@ type Setup struct {
 
 func (x *Setup) Reset() {
 	*x = Setup{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[7]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +805,7 @@ func (x *Setup) String() string {
 func (*Setup) ProtoMessage() {}
 
 func (x *Setup) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[7]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +818,7 @@ func (x *Setup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setup.ProtoReflect.Descriptor instead.
 func (*Setup) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{7}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Setup) GetModel() string {
@@ -805,7 +867,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[8]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +879,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[8]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +892,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{8}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Output) GetMessage() *v11.Message {
@@ -860,7 +922,7 @@ type CallResult struct {
 
 func (x *CallResult) Reset() {
 	*x = CallResult{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[9]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +934,7 @@ func (x *CallResult) String() string {
 func (*CallResult) ProtoMessage() {}
 
 func (x *CallResult) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[9]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +947,7 @@ func (x *CallResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResult.ProtoReflect.Descriptor instead.
 func (*CallResult) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{9}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CallResult) GetIndex() uint32 {
@@ -920,7 +982,7 @@ type Parked struct {
 
 func (x *Parked) Reset() {
 	*x = Parked{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[10]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +994,7 @@ func (x *Parked) String() string {
 func (*Parked) ProtoMessage() {}
 
 func (x *Parked) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[10]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1007,7 @@ func (x *Parked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parked.ProtoReflect.Descriptor instead.
 func (*Parked) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{10}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Parked) GetWaits() []*v12.Wait {
@@ -978,7 +1040,7 @@ type Compacted struct {
 
 func (x *Compacted) Reset() {
 	*x = Compacted{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[11]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -990,7 +1052,7 @@ func (x *Compacted) String() string {
 func (*Compacted) ProtoMessage() {}
 
 func (x *Compacted) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[11]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1003,7 +1065,7 @@ func (x *Compacted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compacted.ProtoReflect.Descriptor instead.
 func (*Compacted) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{11}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Compacted) GetSummary() string {
@@ -1045,7 +1107,7 @@ type Ended struct {
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[12]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1057,7 +1119,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[12]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1070,7 +1132,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{12}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Ended) GetOutcome() Outcome {
@@ -1096,7 +1158,7 @@ type Delivered struct {
 
 func (x *Delivered) Reset() {
 	*x = Delivered{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[13]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1170,7 @@ func (x *Delivered) String() string {
 func (*Delivered) ProtoMessage() {}
 
 func (x *Delivered) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[13]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1183,7 @@ func (x *Delivered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivered.ProtoReflect.Descriptor instead.
 func (*Delivered) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{13}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{14}
 }
 
 // Live is an event of a running turn that is never stored. One with no kind
@@ -1144,7 +1206,7 @@ type Live struct {
 
 func (x *Live) Reset() {
 	*x = Live{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[14]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1218,7 @@ func (x *Live) String() string {
 func (*Live) ProtoMessage() {}
 
 func (x *Live) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[14]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1231,7 @@ func (x *Live) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Live.ProtoReflect.Descriptor instead.
 func (*Live) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{14}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Live) GetTurn() uint64 {
@@ -1298,7 +1360,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1310,7 +1372,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[15]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1323,7 +1385,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{15}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Finished) GetCallId() string {
@@ -1366,7 +1428,7 @@ type Interrupt struct {
 
 func (x *Interrupt) Reset() {
 	*x = Interrupt{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1378,7 +1440,7 @@ func (x *Interrupt) String() string {
 func (*Interrupt) ProtoMessage() {}
 
 func (x *Interrupt) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[16]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1391,7 +1453,7 @@ func (x *Interrupt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interrupt.ProtoReflect.Descriptor instead.
 func (*Interrupt) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{16}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Interrupt) GetThreadKey() string {
@@ -1428,7 +1490,7 @@ type Unanswered struct {
 
 func (x *Unanswered) Reset() {
 	*x = Unanswered{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1440,7 +1502,7 @@ func (x *Unanswered) String() string {
 func (*Unanswered) ProtoMessage() {}
 
 func (x *Unanswered) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[17]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1453,7 +1515,7 @@ func (x *Unanswered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unanswered.ProtoReflect.Descriptor instead.
 func (*Unanswered) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{17}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Unanswered) GetThread() string {
@@ -1488,7 +1550,7 @@ type Spent struct {
 
 func (x *Spent) Reset() {
 	*x = Spent{}
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[18]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1562,7 @@ func (x *Spent) String() string {
 func (*Spent) ProtoMessage() {}
 
 func (x *Spent) ProtoReflect() protoreflect.Message {
-	mi := &file_parley_thread_v1_thread_proto_msgTypes[18]
+	mi := &file_parley_thread_v1_thread_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1575,7 @@ func (x *Spent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spent.ProtoReflect.Descriptor instead.
 func (*Spent) Descriptor() ([]byte, []int) {
-	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{18}
+	return file_parley_thread_v1_thread_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Spent) GetDay() string {
@@ -1534,11 +1596,12 @@ var File_parley_thread_v1_thread_proto protoreflect.FileDescriptor
 
 const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\n" +
-	"\x1dparley/thread/v1/thread.proto\x12\x10parley.thread.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x1bparley/model/v1/model.proto\x1a!parley/registry/v1/registry.proto\x1a\x19parley/tool/v1/tool.proto\"\xa8\x01\n" +
+	"\x1dparley/thread/v1/thread.proto\x12\x10parley.thread.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dparley/caller/v1/caller.proto\x1a\x1bparley/model/v1/model.proto\x1a!parley/registry/v1/registry.proto\x1a\x19parley/tool/v1/tool.proto\"\xdf\x01\n" +
 	"\x05Input\x125\n" +
 	"\arequest\x18\x01 \x01(\v2\x19.parley.thread.v1.RequestH\x00R\arequest\x122\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x18.parley.thread.v1.CancelH\x00R\x06cancel\x12,\n" +
-	"\x04wake\x18\x03 \x01(\v2\x16.parley.thread.v1.WakeH\x00R\x04wakeB\x06\n" +
+	"\x04wake\x18\x03 \x01(\v2\x16.parley.thread.v1.WakeH\x00R\x04wake\x125\n" +
+	"\aexpired\x18\x04 \x01(\v2\x19.parley.thread.v1.ExpiredH\x00R\aexpiredB\x06\n" +
 	"\x04kind\"\xf3\x02\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
@@ -1558,7 +1621,9 @@ const file_parley_thread_v1_thread_proto_rawDesc = "" +
 	"\x06Cancel\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\"\x06\n" +
-	"\x04Wake\"\xbd\x01\n" +
+	"\x04Wake\"#\n" +
+	"\aExpired\x12\x18\n" +
+	"\athrough\x18\x01 \x01(\x04R\athrough\"\xbd\x01\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04turn\x18\x01 \x01(\x04R\x04turn\x12\x14\n" +
 	"\x05lease\x18\x02 \x01(\x04R\x05lease\x12\x12\n" +
@@ -1654,72 +1719,74 @@ func file_parley_thread_v1_thread_proto_rawDescGZIP() []byte {
 }
 
 var file_parley_thread_v1_thread_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_parley_thread_v1_thread_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_parley_thread_v1_thread_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_parley_thread_v1_thread_proto_goTypes = []any{
 	(Outcome)(0),                  // 0: parley.thread.v1.Outcome
 	(*Input)(nil),                 // 1: parley.thread.v1.Input
 	(*Request)(nil),               // 2: parley.thread.v1.Request
 	(*Cancel)(nil),                // 3: parley.thread.v1.Cancel
 	(*Wake)(nil),                  // 4: parley.thread.v1.Wake
-	(*Entry)(nil),                 // 5: parley.thread.v1.Entry
-	(*Event)(nil),                 // 6: parley.thread.v1.Event
-	(*Started)(nil),               // 7: parley.thread.v1.Started
-	(*Setup)(nil),                 // 8: parley.thread.v1.Setup
-	(*Output)(nil),                // 9: parley.thread.v1.Output
-	(*CallResult)(nil),            // 10: parley.thread.v1.CallResult
-	(*Parked)(nil),                // 11: parley.thread.v1.Parked
-	(*Compacted)(nil),             // 12: parley.thread.v1.Compacted
-	(*Ended)(nil),                 // 13: parley.thread.v1.Ended
-	(*Delivered)(nil),             // 14: parley.thread.v1.Delivered
-	(*Live)(nil),                  // 15: parley.thread.v1.Live
-	(*Finished)(nil),              // 16: parley.thread.v1.Finished
-	(*Interrupt)(nil),             // 17: parley.thread.v1.Interrupt
-	(*Unanswered)(nil),            // 18: parley.thread.v1.Unanswered
-	(*Spent)(nil),                 // 19: parley.thread.v1.Spent
-	(*v1.Caller)(nil),             // 20: parley.caller.v1.Caller
-	(*v11.Image)(nil),             // 21: parley.model.v1.Image
-	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
-	(*v11.Tool)(nil),              // 24: parley.model.v1.Tool
-	(*v11.Message)(nil),           // 25: parley.model.v1.Message
-	(*v11.Usage)(nil),             // 26: parley.model.v1.Usage
-	(*v12.Wait)(nil),              // 27: parley.registry.v1.Wait
-	(*v13.Progress)(nil),          // 28: parley.tool.v1.Progress
+	(*Expired)(nil),               // 5: parley.thread.v1.Expired
+	(*Entry)(nil),                 // 6: parley.thread.v1.Entry
+	(*Event)(nil),                 // 7: parley.thread.v1.Event
+	(*Started)(nil),               // 8: parley.thread.v1.Started
+	(*Setup)(nil),                 // 9: parley.thread.v1.Setup
+	(*Output)(nil),                // 10: parley.thread.v1.Output
+	(*CallResult)(nil),            // 11: parley.thread.v1.CallResult
+	(*Parked)(nil),                // 12: parley.thread.v1.Parked
+	(*Compacted)(nil),             // 13: parley.thread.v1.Compacted
+	(*Ended)(nil),                 // 14: parley.thread.v1.Ended
+	(*Delivered)(nil),             // 15: parley.thread.v1.Delivered
+	(*Live)(nil),                  // 16: parley.thread.v1.Live
+	(*Finished)(nil),              // 17: parley.thread.v1.Finished
+	(*Interrupt)(nil),             // 18: parley.thread.v1.Interrupt
+	(*Unanswered)(nil),            // 19: parley.thread.v1.Unanswered
+	(*Spent)(nil),                 // 20: parley.thread.v1.Spent
+	(*v1.Caller)(nil),             // 21: parley.caller.v1.Caller
+	(*v11.Image)(nil),             // 22: parley.model.v1.Image
+	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
+	(*v11.Tool)(nil),              // 25: parley.model.v1.Tool
+	(*v11.Message)(nil),           // 26: parley.model.v1.Message
+	(*v11.Usage)(nil),             // 27: parley.model.v1.Usage
+	(*v12.Wait)(nil),              // 28: parley.registry.v1.Wait
+	(*v13.Progress)(nil),          // 29: parley.tool.v1.Progress
 }
 var file_parley_thread_v1_thread_proto_depIdxs = []int32{
 	2,  // 0: parley.thread.v1.Input.request:type_name -> parley.thread.v1.Request
 	3,  // 1: parley.thread.v1.Input.cancel:type_name -> parley.thread.v1.Cancel
 	4,  // 2: parley.thread.v1.Input.wake:type_name -> parley.thread.v1.Wake
-	20, // 3: parley.thread.v1.Request.caller:type_name -> parley.caller.v1.Caller
-	21, // 4: parley.thread.v1.Request.images:type_name -> parley.model.v1.Image
-	22, // 5: parley.thread.v1.Entry.active:type_name -> google.protobuf.Duration
-	6,  // 6: parley.thread.v1.Entry.events:type_name -> parley.thread.v1.Event
-	7,  // 7: parley.thread.v1.Event.started:type_name -> parley.thread.v1.Started
-	9,  // 8: parley.thread.v1.Event.output:type_name -> parley.thread.v1.Output
-	10, // 9: parley.thread.v1.Event.result:type_name -> parley.thread.v1.CallResult
-	11, // 10: parley.thread.v1.Event.parked:type_name -> parley.thread.v1.Parked
-	12, // 11: parley.thread.v1.Event.compacted:type_name -> parley.thread.v1.Compacted
-	13, // 12: parley.thread.v1.Event.ended:type_name -> parley.thread.v1.Ended
-	14, // 13: parley.thread.v1.Event.delivered:type_name -> parley.thread.v1.Delivered
-	23, // 14: parley.thread.v1.Event.began:type_name -> google.protobuf.Timestamp
-	23, // 15: parley.thread.v1.Event.at:type_name -> google.protobuf.Timestamp
-	24, // 16: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
-	25, // 17: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
-	26, // 18: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
-	25, // 19: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
-	27, // 20: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
-	26, // 21: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
-	0,  // 22: parley.thread.v1.Ended.outcome:type_name -> parley.thread.v1.Outcome
-	28, // 23: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
-	16, // 24: parley.thread.v1.Live.finished:type_name -> parley.thread.v1.Finished
-	27, // 25: parley.thread.v1.Live.wait:type_name -> parley.registry.v1.Wait
-	3,  // 26: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
-	23, // 27: parley.thread.v1.Unanswered.until:type_name -> google.protobuf.Timestamp
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	5,  // 3: parley.thread.v1.Input.expired:type_name -> parley.thread.v1.Expired
+	21, // 4: parley.thread.v1.Request.caller:type_name -> parley.caller.v1.Caller
+	22, // 5: parley.thread.v1.Request.images:type_name -> parley.model.v1.Image
+	23, // 6: parley.thread.v1.Entry.active:type_name -> google.protobuf.Duration
+	7,  // 7: parley.thread.v1.Entry.events:type_name -> parley.thread.v1.Event
+	8,  // 8: parley.thread.v1.Event.started:type_name -> parley.thread.v1.Started
+	10, // 9: parley.thread.v1.Event.output:type_name -> parley.thread.v1.Output
+	11, // 10: parley.thread.v1.Event.result:type_name -> parley.thread.v1.CallResult
+	12, // 11: parley.thread.v1.Event.parked:type_name -> parley.thread.v1.Parked
+	13, // 12: parley.thread.v1.Event.compacted:type_name -> parley.thread.v1.Compacted
+	14, // 13: parley.thread.v1.Event.ended:type_name -> parley.thread.v1.Ended
+	15, // 14: parley.thread.v1.Event.delivered:type_name -> parley.thread.v1.Delivered
+	24, // 15: parley.thread.v1.Event.began:type_name -> google.protobuf.Timestamp
+	24, // 16: parley.thread.v1.Event.at:type_name -> google.protobuf.Timestamp
+	25, // 17: parley.thread.v1.Setup.tools:type_name -> parley.model.v1.Tool
+	26, // 18: parley.thread.v1.Output.message:type_name -> parley.model.v1.Message
+	27, // 19: parley.thread.v1.Output.usage:type_name -> parley.model.v1.Usage
+	26, // 20: parley.thread.v1.CallResult.message:type_name -> parley.model.v1.Message
+	28, // 21: parley.thread.v1.Parked.waits:type_name -> parley.registry.v1.Wait
+	27, // 22: parley.thread.v1.Compacted.usage:type_name -> parley.model.v1.Usage
+	0,  // 23: parley.thread.v1.Ended.outcome:type_name -> parley.thread.v1.Outcome
+	29, // 24: parley.thread.v1.Live.progress:type_name -> parley.tool.v1.Progress
+	17, // 25: parley.thread.v1.Live.finished:type_name -> parley.thread.v1.Finished
+	28, // 26: parley.thread.v1.Live.wait:type_name -> parley.registry.v1.Wait
+	3,  // 27: parley.thread.v1.Interrupt.cancel:type_name -> parley.thread.v1.Cancel
+	24, // 28: parley.thread.v1.Unanswered.until:type_name -> google.protobuf.Timestamp
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_parley_thread_v1_thread_proto_init() }
@@ -1731,8 +1798,9 @@ func file_parley_thread_v1_thread_proto_init() {
 		(*Input_Request)(nil),
 		(*Input_Cancel)(nil),
 		(*Input_Wake)(nil),
+		(*Input_Expired)(nil),
 	}
-	file_parley_thread_v1_thread_proto_msgTypes[5].OneofWrappers = []any{
+	file_parley_thread_v1_thread_proto_msgTypes[6].OneofWrappers = []any{
 		(*Event_Started)(nil),
 		(*Event_Output)(nil),
 		(*Event_Result)(nil),
@@ -1741,7 +1809,7 @@ func file_parley_thread_v1_thread_proto_init() {
 		(*Event_Ended)(nil),
 		(*Event_Delivered)(nil),
 	}
-	file_parley_thread_v1_thread_proto_msgTypes[14].OneofWrappers = []any{
+	file_parley_thread_v1_thread_proto_msgTypes[15].OneofWrappers = []any{
 		(*Live_Text)(nil),
 		(*Live_Progress)(nil),
 		(*Live_Retry)(nil),
@@ -1755,7 +1823,7 @@ func file_parley_thread_v1_thread_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parley_thread_v1_thread_proto_rawDesc), len(file_parley_thread_v1_thread_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
