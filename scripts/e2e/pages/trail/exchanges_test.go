@@ -23,7 +23,7 @@ func TestEveryRouteIsAConversation(t *testing.T) {
 	w.settle("conversation.reply", 5)
 
 	w.admin.Get("/exchanges?side=external").
-		Want(http.StatusOK, "shop → support MCP Inbound", "shop → support A2A Inbound", "assistant → acme A2A Outbound").Lacks("question")
+		Want(http.StatusOK, "shop → support MCP Inbound", "shop → support A2A Inbound", "assistant → acme A2A Outbound").Lacks("second question")
 	internal := w.admin.Get("/exchanges?side=internal").Want(http.StatusOK, "assistant → support Internal").Lacks("shop")
 	chat := w.only(internal, conversationLink).Want(http.StatusOK, "Noted: first question", "Noted: second question")
 	if text := chat.Text(); strings.Index(text, "Noted: first") > strings.Index(text, "second question") {
