@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/parley-agents/parley/pkg/excerpt"
 	"github.com/parley-agents/parley/pkg/mcpstdio"
 )
@@ -126,6 +128,9 @@ func (h *httpTransport) readResponse(ctx context.Context, x *exchange, resp *htt
 	}
 	if h.s.flights.find(x.id) == nil {
 		return nil
+	}
+	if err := decode(body, new(jsontext.Value)); err != nil && bytes.HasPrefix(body, []byte("{")) {
+		return fmt.Errorf("%w: %w", errNotMCP, err)
 	}
 	return fmt.Errorf("%w: status %d with %q and no reply", errNotMCP, resp.StatusCode, mediaType(resp))
 }
