@@ -57,7 +57,11 @@ func (a *Archive) load(ctx context.Context, conn *bus.Conn, stream *backupv1.Str
 		return err
 	}
 	to := &upload{ctx: ctx, nats: conn.NATS, subject: "$JS.API.STREAM.RESTORE." + stream.GetName()}
-	if _, err := to.Write(request); err != nil {
+	err = patiently(ctx, conn, "create it", func(context.Context) error { // a cluster refuses until it knows all its servers
+		_, err := to.Write(request)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	chunks := bufio.NewWriterSize(to, chunkBytes)
@@ -127,14 +131,12 @@ func headerOf(m *backupv1.Message) []byte {
 }
 
 func createConsumers(ctx context.Context, conn *bus.Conn, stream *backupv1.Stream) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
 	for _, config := range stream.GetConsumers() {
 		var cfg jetstream.ConsumerConfig
 		if err := json.Unmarshal([]byte(config), &cfg); err != nil {
 			return err
 		}
-		err := conn.Persist(ctx, "create the consumer "+cfg.Durable, func() error {
+		err := patiently(ctx, conn, "create the consumer "+cfg.Durable, func(ctx context.Context) error {
 			_, err := conn.JS.CreateConsumer(ctx, stream.GetName(), cfg)
 			return err
 		})

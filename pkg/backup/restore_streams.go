@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	reachWithin = 30 * time.Second
-	rollCallFor = 1500 * time.Millisecond
+	patience      = 45 * time.Second
+	attemptWithin = 3 * time.Second
+	rollCallFor   = 1500 * time.Millisecond
 )
 
 // stageStreams builds a store for the embedded server.
@@ -49,8 +50,6 @@ func (r *restorer) replaceStreams(ctx context.Context) error {
 }
 
 func (r *restorer) connected(ctx context.Context, connect func(string) (*bus.Conn, error), work func(context.Context, map[string]*bus.Conn) error) error {
-	reaching, cancel := context.WithTimeout(ctx, reachWithin)
-	defer cancel()
 	conns := map[string]*bus.Conn{}
 	for _, service := range r.Services {
 		conn, err := connect(service)
@@ -59,8 +58,8 @@ func (r *restorer) connected(ctx context.Context, connect func(string) (*bus.Con
 		}
 		defer conn.Close()
 		conns[service] = conn
-		err = conn.Persist(reaching, "reach NATS, which must be running", func() error {
-			_, err := conn.JS.AccountInfo(reaching)
+		err = patiently(ctx, conn, "reach NATS, which must be running", func(ctx context.Context) error {
+			_, err := conn.JS.AccountInfo(ctx)
 			return err
 		})
 		if err != nil {
@@ -68,6 +67,17 @@ func (r *restorer) connected(ctx context.Context, connect func(string) (*bus.Con
 		}
 	}
 	return work(ctx, conns)
+}
+
+// patiently repeats try, since a cluster that is still forming answers nothing.
+func patiently(ctx context.Context, conn *bus.Conn, op string, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return conn.Persist(ctx, op, func() error {
+		attempt, cancel := context.WithTimeout(ctx, attemptWithin)
+		defer cancel()
+		return try(attempt)
+	})
 }
 
 // requireSilence fails if any service answers a roll call.
