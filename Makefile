@@ -2,8 +2,9 @@
 
 PACKAGES := ./... ./scripts/e2e/...
 TAGS := long,interop,containers,bench
+FUZZTIME := 10s
 
-.PHONY: build test test-race test-interop test-containers test-long bench lint generate check-generated
+.PHONY: build test test-race test-interop test-containers test-long fuzz bench lint generate check-generated
 
 build:
 	CGO_ENABLED=0 GOWORK=off go build -o parley .
@@ -23,7 +24,13 @@ test-containers: scripts/e2e/node_modules .bin/nats
 	go test -count=1 -timeout 20m -tags containers ./scripts/e2e/containers
 
 test-long:
-	go test -count=1 -timeout 60m -v -tags long ./scripts/e2e/chaos
+	go test -count=1 -p 1 -timeout 60m -v -tags long ./scripts/e2e/chaos ./scripts/e2e/limits
+
+# `make test` runs each fuzz test on its seeds alone.
+fuzz:
+	grep -ro --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' pkg services | sed 's|/[^/]*:func | |' | while read -r dir name; do \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s ./$$dir || exit 1; \
+	done
 
 bench: scripts/e2e/node_modules
 	go test -count=1 -timeout 60m -v -tags bench ./scripts/e2e/bench
