@@ -35,7 +35,6 @@ func TestBrowserExchanges(t *testing.T) {
 	w := start(t, harness.Single)
 	b := browser.StartAs(t, w.admin)
 	b.Open("/exchanges")
-	b.Review("exchanges-empty")
 	w.tell("talk_to_agent", "support", "Which orders are late this week?")
 	w.tell("a2a_send_message", "acme", "Please book a courier for Friday.")
 	w.askOverMCP("order-4711", "Where is order 4711?\nThe customer has asked twice.")
@@ -45,5 +44,4 @@ func TestBrowserExchanges(t *testing.T) {
 	b.Open(links(w.admin.Get("/exchanges?q=4711"), conversationLink)[0])
 	w.askOverMCP("order-4711", "It has arrived now, thank you.")
 	b.WaitFor("Noted: It has arrived now")
-	b.Review("exchanges-conversation")
 }

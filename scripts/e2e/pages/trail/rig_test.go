@@ -36,6 +36,7 @@ func start(t *testing.T, mode harness.Mode) *world {
 	s.Pipe(w.token, "vault", "set", "ACME")
 	s.Write("agents/assistant/agent.json5", fmt.Sprintf(`{security: {profile: "trusted"},
 		remote_agents: [{name: "acme", url: %q, allow_insecure_http: true, auth: "bearer", credential: "${vault:ACME}"}]}`, s.URL+"/api/a2a/agents/support"))
+	harness.Eventually(t, "the assistant can reach acme", func() bool { return strings.Contains(s.Must("tools", "list"), "a2a_send_message") })
 	return w
 }
 
@@ -49,7 +50,10 @@ func obey(req modeltest.Request) modeltest.Reply {
 }
 
 func (w *world) tell(tool, agent, message string) {
-	w.Must("ask", "--thread", "work", fmt.Sprintf(`%s {"agent":%q,"message":%q}`, tool, agent, message))
+	w.t.Helper()
+	if reply := w.Must("ask", "--thread", "work", fmt.Sprintf(`%s {"agent":%q,"message":%q}`, tool, agent, message)); strings.Count(reply, "Noted: ") != 2 {
+		w.t.Fatalf("%s did not answer: %s", agent, reply)
+	}
 }
 
 func (w *world) askOverMCP(thread, message string) {
