@@ -15,6 +15,8 @@ const (
 	ApprovalDecided   = "parley.approval.decided"
 	// ConsentChanged says that a request to sign in was made or decided. It is empty.
 	ConsentChanged = "parley.consent.changed"
+	// ConsentRequested carries the id and the end of a new auth.v1.Consent.
+	ConsentRequested = "parley.consent.requested"
 	// ThreadInterrupted carries thread.v1.Interrupt.
 	ThreadInterrupted = "parley.turn.interrupted"
 	// CallsTable holds registry.v1.Record. The gate writes it; the runtime wakes turns from it.

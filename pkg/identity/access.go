@@ -30,6 +30,7 @@ func events(all []string) []event {
 		{bus.ApprovalRequested, only(rpc.Registry), only(rpc.Registry, rpc.Runtime, rpc.Dashboard, Inspector)},
 		{bus.ApprovalDecided, only(rpc.Registry), only(rpc.Registry, rpc.Runtime, rpc.Dashboard, Inspector)},
 		{bus.ConsentChanged, only(rpc.Auth), only(rpc.Dashboard)},
+		{bus.ConsentRequested, only(rpc.Auth), only(rpc.Registry)},
 		{"parley.turn.>", only(rpc.Runtime), only(rpc.Runtime, Inspector)},
 		{"parley.gate.>", only(rpc.Registry), only(rpc.Registry)},
 		{"parley.door.>", only(rpc.Gateway), only(rpc.Gateway)},

@@ -2,6 +2,10 @@ package auth_test
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
@@ -63,13 +67,16 @@ func TestRegistrationIsCheckedAndPaced(t *testing.T) {
 	} {
 		s.want(c.Register(body), http.StatusBadRequest, "invalid_client_metadata")
 	}
-	for range 2 * 60 {
-		s.want(c.Register(plainRegistration), http.StatusCreated, "")
+	from := func(ip string) signintest.Answer {
+		return c.Do(http.MethodPost, oauthwire.RegisterPath, plainRegistration, "From", ip)
 	}
-	equal(t, s.want(c.Register(plainRegistration), http.StatusTooManyRequests, "temporarily_unavailable").Header.Get("Retry-After"), "3")
-	s.want(c.Do(http.MethodPost, oauthwire.RegisterPath, plainRegistration, "From", "192.0.2.2"), http.StatusCreated, "")
+	for i := range 2 * 60 {
+		s.want(from(fmt.Sprintf("2001:db8:1:%x::", i)), http.StatusCreated, "")
+	}
+	equal(t, s.want(from("2001:db8:1:ffff::"), http.StatusTooManyRequests, "temporarily_unavailable").Header.Get("Retry-After"), "3")
+	s.want(from("2001:db8:2::"), http.StatusCreated, "")
 	s.pass(4 * time.Second)
-	s.want(c.Register(plainRegistration), http.StatusCreated, "")
+	s.want(from("2001:db8:1::"), http.StatusCreated, "")
 }
 
 func TestForgettingAClientRevokesAllThatItHolds(t *testing.T) {
@@ -114,9 +121,14 @@ func TestWhatIsUnusedExpires(t *testing.T) {
 	equal(t, s.clients()[0].GetId(), busy.ID)
 }
 
-// publisher serves documents as example.com, at a private address that is never dialled.
-func publisher(t *testing.T, serve http.HandlerFunc) egress.Network {
-	server := httptest.NewTLSServer(serve)
+// publisher serves documents as host, at a private address that is never dialled.
+func publisher(t *testing.T, host string, serve http.HandlerFunc) egress.Network {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	own := &x509.Certificate{DNSNames: []string{host}, NotAfter: time.Now().Add(day)}
+	signed := must(x509.CreateCertificate(rand.Reader, own, own, key.Public(), key))
+	server := httptest.NewUnstartedServer(serve)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}}}
+	server.StartTLS()
 	t.Cleanup(server.Close)
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
@@ -134,7 +146,7 @@ func publisher(t *testing.T, serve http.HandlerFunc) egress.Network {
 func TestAClientDescribedByItsMetadataDocument(t *testing.T) {
 	const at = "https://example.com"
 	var fetches atomic.Int32
-	s := openSiteOn(t, publisher(t, func(w http.ResponseWriter, r *http.Request) {
+	s := openSiteOn(t, publisher(t, "example.com", func(w http.ResponseWriter, r *http.Request) {
 		fetches.Add(1)
 		id, more := at+r.URL.Path, ""
 		switch r.URL.Path {
@@ -169,10 +181,31 @@ func TestAClientDescribedByItsMetadataDocument(t *testing.T) {
 	s.call(another.Access, mcpDoor, codes.Unauthenticated)
 }
 
+const claudeCode = "https://claude.ai/oauth/claude-code-client-metadata"
+
+func TestAPublisherOverrulesWhatIsRegisteredBeforehand(t *testing.T) {
+	var withdrawn atomic.Bool
+	s := openSiteOn(t, publisher(t, "claude.ai", func(w http.ResponseWriter, _ *http.Request) {
+		if withdrawn.Load() {
+			w.WriteHeader(http.StatusGone)
+		}
+		fmt.Fprintf(w, `{"client_id":%q,"redirect_uris":["http://localhost/new"]}`, claudeCode)
+	}))
+	s.cfg.Deployment.EgressPrivate = []string{"10.0.0.1"}
+	s.Configure(s.cfg)
+	c := signintest.New(t, s.url)
+	c.ID = claudeCode
+	c.Begin("redirect_uri", "http://localhost/new")
+	s.want(c.Authorize("redirect_uri", "http://localhost/callback"), http.StatusBadRequest, "")
+	withdrawn.Store(true)
+	s.pass(time.Minute)
+	s.want(c.Authorize("redirect_uri", "http://localhost/callback"), http.StatusBadRequest, "")
+}
+
 func TestClientsSignInWhereDocumentsAreOutOfReach(t *testing.T) {
 	s := openSiteOn(t, egress.Network{Lookup: func(context.Context, string, string) ([]netip.Addr, error) { return nil, errors.New("no network") }})
 	c := signintest.New(t, s.url)
-	c.ID = "https://claude.ai/oauth/claude-code-client-metadata"
+	c.ID = claudeCode
 	s.signIn(c, "redirect_uri", "http://localhost:5555/callback")
 	s.want(c.Authorize("redirect_uri", signintest.Redirect), http.StatusBadRequest, "")
 

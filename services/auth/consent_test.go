@@ -3,12 +3,15 @@ package auth_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/parley-agents/parley/pkg/caller"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
@@ -102,6 +105,28 @@ func TestADecisionIsMadeOnceAndGrantsOnlyWhatIsPublished(t *testing.T) {
 	s.pass(30 * time.Minute)
 	equal(t, len(s.waiting()), 0)
 	equal(t, status.Code(s.decide(late, true, "agent:support")), codes.NotFound)
+}
+
+func TestARequestOutlastsACrowdFromElsewhere(t *testing.T) {
+	s := openSite(t)
+	partner, crowd := s.client(), s.client(append(slices.Repeat([]string{"https://app.example/" + strings.Repeat("x", 490)}, 9), signintest.Redirect)...)
+	crowd.Browser.Jar = nil
+	id := partner.Begin()
+	var sources sync.WaitGroup
+	for source := range 10 {
+		sources.Go(func() {
+			for range 120 {
+				a := crowd.Do(http.MethodGet, crowd.AuthorizeURL("redirect_uri", signintest.Redirect), "", "From", fmt.Sprint("198.51.100.", source))
+				equal(t, a.Status, http.StatusSeeOther)
+			}
+		})
+	}
+	sources.Wait()
+	if size := proto.Size(&authv1.ListConsentsResponse{Consents: s.waiting()}); size > 1<<20 {
+		t.Errorf("the list has %d bytes", size)
+	}
+	must(0, s.decide(id, true, "agent:support"))
+	s.want(partner.Redeem(partner.Resume(id).Param("code")), http.StatusOK, "")
 }
 
 func TestAChosenNamePassesForNoOther(t *testing.T) {

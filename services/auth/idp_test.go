@@ -38,7 +38,7 @@ func TestAProvidersSubjectIsAPrincipalAndItsScopesItsReach(t *testing.T) {
 		equal(t, strings.Join(oauthwire.Scopes(got.GetReach()), " "), want)
 		equal(t, got.GetPrincipal(), who.GetPrincipal())
 	}
-	namesake := s.call(p.Token(public, claims{"sub": "another", "preferred_username": "support-lead"}), mcpDoor, codes.OK)
+	namesake := s.call(p.Token(public, claims{"sub": "support-lead\n", "typ": "Bearer", "token_use": "access"}), mcpDoor, codes.OK)
 	equal(t, namesake.GetPrincipal() == who.GetPrincipal() || namesake.GetLabel() == who.GetLabel(), false)
 	equal(t, p.Fetches.Load(), 1)
 
@@ -56,6 +56,7 @@ func TestAProvidersTokenMustBeOursSignedAndCurrent(t *testing.T) {
 	for _, changes := range []claims{
 		{"iss": p.URL + "/"}, {"iss": nil}, {"aud": nil}, {"aud": "https://other.example"}, {"aud": public + supportDoor},
 		{"sub": nil}, {"exp": nil}, {"exp": s.now().Unix()}, {"exp": "never"}, {"nbf": soon}, {"iat": soon},
+		{"typ": "ID"}, {"typ": "Refresh"}, {"token_use": "id"}, {"cnf": claims{"jkt": "a thumbprint"}},
 	} {
 		s.call(p.Token(public, changes), mcpDoor, codes.Unauthenticated)
 	}

@@ -52,7 +52,11 @@ func New(deps service.Deps) *Service {
 
 // Run serves until ctx ends, then gives the calls in flight a moment to finish.
 func (s *Service) Run(ctx context.Context) (err error) {
-	g := s.gate
+	g, hook := s.gate, newWebhook(s.deps)
+	signIns, err := hook.hearSignIns(ctx)
+	if err != nil {
+		return err
+	}
 	if err := errors.Join(g.records.table.Ensure(ctx), g.rules.table.Ensure(ctx), g.catalogs.pins.table.Ensure(ctx), g.claims.Ensure(ctx), g.tickets.Ensure(ctx)); err != nil {
 		return err
 	}
@@ -72,7 +76,8 @@ func (s *Service) Run(ctx context.Context) (err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return g.catalogs.keepCurrent(ctx, s.deps.Bus) })
 	group.Go(func() error { s.inbox.sweepUntilDone(ctx); return nil })
-	group.Go(func() error { newWebhook(s.deps).run(ctx); return nil })
+	group.Go(func() error { hook.run(ctx); return nil })
+	group.Go(func() error { hook.tellOfSignIns(ctx, signIns); return nil })
 	s.deps.RPC.Ready()
 	return group.Wait()
 }

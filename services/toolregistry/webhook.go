@@ -26,6 +26,7 @@ import (
 )
 
 const (
+	noticeType        = "approval.requested"
 	webhookWithin     = 10 * time.Second
 	webhookDeliveries = 16
 	webhooksAtOnce    = 16
@@ -79,7 +80,7 @@ func (w *webhook) handle(ctx context.Context, hook config.Webhook, msg jetstream
 	}
 	call := &registryv1.Record{}
 	if err = w.deps.Bus.Decode(ctx, msg.Headers(), msg.Data(), call); err == nil && needsPerson(call) {
-		err = w.send(ctx, hook, fmt.Sprintf("%s-%d", call.GetId(), meta.Sequence.Stream), call)
+		err = w.send(ctx, hook, fmt.Sprintf("%s-%d", call.GetId(), meta.Sequence.Stream), newNotice(call))
 	}
 	if err != nil {
 		w.deps.Log.Warn("the approvals webhook failed", "call", call.GetId(), "attempt", meta.NumDelivered, "error", err)
@@ -91,7 +92,7 @@ func (w *webhook) handle(ctx context.Context, hook config.Webhook, msg jetstream
 
 func newNotice(call *registryv1.Record) notice {
 	n := notice{
-		Type: "approval.requested", Kind: waitKind(call), ID: call.GetId(), Tool: call.GetName(),
+		Type: noticeType, Kind: waitKind(call), ID: call.GetId(), Tool: call.GetName(),
 		Agent: call.GetOrigin().GetAgent(), Caller: caller.Display(call.GetCaller()),
 	}
 	if call.GetExpires() != nil {
@@ -105,10 +106,10 @@ func newNotice(call *registryv1.Record) notice {
 	return n
 }
 
-func (w *webhook) send(ctx context.Context, hook config.Webhook, id string, call *registryv1.Record) error {
+func (w *webhook) send(ctx context.Context, hook config.Webhook, id string, n notice) error {
 	address, addressErr := w.deps.Secrets.Expand(ctx, hook.URL)
 	secret, secretErr := w.deps.Secrets.Expand(ctx, hook.Secret)
-	body, err := json.Marshal(newNotice(call))
+	body, err := json.Marshal(n)
 	if err := errors.Join(addressErr, secretErr, err); err != nil {
 		return err
 	}

@@ -2,7 +2,9 @@ package scenarios
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -115,6 +117,8 @@ func TestEachSubjectOfAnIdentityProviderHasItsOwnThreads(t *testing.T) {
 	equal(t, w.connect(as("auth0|a.b *>")).ask("assistant", "t", "one"), "heard one")
 	equal(t, w.connect(as("another")).ask("assistant", "t", "two"), "heard two")
 	equal(t, w.connect(as("auth0|a.b *>")).ask("assistant", "t", "three"), "heard one, three")
+	renamed := p.Token(w.URL, signintest.Claims{"sub": "another", "preferred_username": "billing-lead"})
+	equal(t, w.connect(renamed).ask("assistant", "t", "four"), "heard two, four")
 	contains(t, w.a2aCall(as("another"), "billing", "ListTasks", "{}"), `error="insufficient_scope"`)
 	contains(t, w.post(p.Token("https://elsewhere.example", nil), listAgents), "its aud does not name what was called")
 
@@ -122,6 +126,23 @@ func TestEachSubjectOfAnIdentityProviderHasItsOwnThreads(t *testing.T) {
 	reply := w.connect(as("another")).askLater("assistant", call(harness.Change, "{}"))
 	w.Must("approvals", "approve", w.awaited().ID)
 	equal(t, <-reply, "did {}")
+}
+
+func TestTheWebhookHearsOfARequestToSignIn(t *testing.T) {
+	harness.BothWays(t, func(t *testing.T, mode harness.Mode) {
+		bodies := make(chan string, 1)
+		hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			bodies <- string(body)
+		}))
+		t.Cleanup(hook.Close)
+		w := start(t, options{mode: mode, config: bothDoors("") + fmt.Sprintf("approvals: {webhook: {url: %q}}", hook.URL)})
+		id := signintest.Registered(t, w.URL, "Desk").Begin()
+		body := <-bodies
+		contains(t, body, `"kind":"sign-in","id":"`+id+`"`)
+		code := harness.List[signInRow](w.Stack, "clients", "waiting")[0].Code
+		equal(t, strings.Contains(body, "Desk") || strings.Contains(body, code), false)
+	})
 }
 
 func TestOneParleySignsInToAnother(t *testing.T) {

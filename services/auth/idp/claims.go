@@ -1,15 +1,16 @@
 package idp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/parley-agents/parley/pkg/config"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
@@ -25,18 +26,33 @@ const (
 type claims struct {
 	jwt.Claims `json:",embed"`
 	// Providers send one string or a list, which is also how an audience is read.
-	Scope    jwt.Audience `json:"scope"`
-	SCP      jwt.Audience `json:"scp"`
-	Username string       `json:"preferred_username"`
-	Email    string       `json:"email"`
+	Scope jwt.Audience `json:"scope"`
+	SCP   jwt.Audience `json:"scp"`
+	// Cognito and Keycloak say in these what a token is for.
+	Use  string `json:"token_use"`
+	Type string `json:"typ"`
+	// BoundTo names a key that the sender must prove to hold (RFC 7800).
+	BoundTo map[string]jsontext.Value `json:"cnf"`
 }
 
-func readClaims(payload []byte) (*claims, error) {
+// readClaims takes only a bearer access token: a provider signs other kinds with the same keys.
+func readClaims(token *jose.JSONWebSignature) (*claims, error) {
 	var c claims
-	if json.Unmarshal(payload, &c) != nil {
+	mediaType, _ := token.Signatures[0].Protected.ExtraHeaders[jose.HeaderType].(string)
+	switch err := json.Unmarshal(token.UnsafePayloadWithoutVerification(), &c); {
+	case err != nil:
 		return nil, errors.New("its claims are malformed")
+	case slices.ContainsFunc([]string{mediaType, c.Use, c.Type}, isOtherKind):
+		return nil, errors.New("it is no access token, but an ID, refresh or logout token")
+	case len(c.BoundTo) > 0:
+		return nil, errors.New("it is bound to a key (cnf), and Parley takes only bearer tokens")
 	}
 	return &c, nil
+}
+
+func isOtherKind(kind string) bool {
+	kind = strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(kind), "application/"), "+jwt")
+	return slices.Contains([]string{"id", "id_token", "refresh", "offline", "logout"}, kind)
 }
 
 func (c *claims) check(settings config.JWT, req *authv1.VerifyRequest, now time.Time) error {
@@ -68,5 +84,3 @@ func (c *claims) isFor(configured string, req *authv1.VerifyRequest) bool {
 func (c *claims) scopes() []string {
 	return strings.Fields(strings.Join(slices.Concat(c.Scope, c.SCP), " "))
 }
-
-func (c *claims) name() string { return cmp.Or(c.Username, c.Email, c.Subject) }

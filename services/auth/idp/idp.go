@@ -64,7 +64,7 @@ func (p *Provider) Verify(ctx context.Context, req *authv1.VerifyRequest) (*call
 		return nil, refuse(errors.New("it is no JWT with an asymmetric signature"))
 	}
 	// The claims come first, so that a token for somebody else never causes a fetch.
-	c, err := readClaims(signed.UnsafePayloadWithoutVerification())
+	c, err := readClaims(signed)
 	if err == nil {
 		err = c.check(settings, req, p.now())
 	}
@@ -74,9 +74,10 @@ func (p *Provider) Verify(ctx context.Context, req *authv1.VerifyRequest) (*call
 	if err := p.checkSignature(ctx, settings.JWKSURL, signed); err != nil {
 		return nil, err
 	}
+	// The label is a part of thread names, so nothing goes into it that a subject can change.
 	principal := principalsOf(settings.Issuer) + url.PathEscape(c.Subject)
 	return &callerv1.Caller{
-		Kind: callerv1.Kind_KIND_OUTSIDE, Principal: principal, Label: tokenstore.Label(c.name(), digest.Of(principal)), Reach: oauthwire.Reach(c.scopes()),
+		Kind: callerv1.Kind_KIND_OUTSIDE, Principal: principal, Label: tokenstore.Label(c.Subject, digest.Of(principal)), Reach: oauthwire.Reach(c.scopes()),
 	}, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/parley-agents/parley/pkg/auditlog"
+	"github.com/parley-agents/parley/pkg/bus"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	"github.com/parley-agents/parley/services/auth/tokenstore"
 )
@@ -75,7 +76,9 @@ func (s *Server) withdrawRequests(ctx context.Context, client string) error {
 	for row, err := range s.consents.table.All(ctx, ">") {
 		if c := row.Value.GetConsent(); err == nil && c.GetClient().GetId() == client && c.GetState() != declined {
 			c.State = declined
-			err = s.consents.store(ctx, row)
+			if err = s.consents.store(ctx, row); errors.Is(err, bus.ErrConflict) {
+				return s.withdrawRequests(ctx, client)
+			}
 		}
 		if err != nil {
 			return err

@@ -39,8 +39,8 @@ func newClients(deps service.Deps, now func() time.Time) *clients {
 	table := indexed.New(deps, "oauth_clients", clientPlaces)
 	return &clients{table: table, now: now, unused: slots[authv1.StoredClient, *authv1.StoredClient]{
 		table: table, count: unusedClients, now: now,
-		stay: func(c *authv1.StoredClient) (string, time.Time) {
-			return c.GetClient().GetId(), c.GetClient().GetExpires().AsTime()
+		stay: func(c *authv1.StoredClient) stay {
+			return stay{id: c.GetClient().GetId(), from: c.GetClientIp(), expires: c.GetClient().GetExpires().AsTime()}
 		},
 	}}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -32,6 +33,14 @@ type consents struct {
 	slots[authv1.StoredConsent, *authv1.StoredConsent]
 	table *bus.Table[authv1.StoredConsent, *authv1.StoredConsent]
 	bus   *bus.Conn
+	// Every page of an administrator's counts the requests, so they are read again only after a change.
+	scanned atomic.Pointer[scan]
+}
+
+// scan is the undecided requests as of a revision of the table, or later; the newest first.
+type scan struct {
+	revision uint64
+	requests []*authv1.Consent
 }
 
 func newConsents(conn *bus.Conn, now func() time.Time) *consents {
@@ -39,8 +48,8 @@ func newConsents(conn *bus.Conn, now func() time.Time) *consents {
 	table.MaxAge = waitFor
 	return &consents{table: table, bus: conn, slots: slots[authv1.StoredConsent, *authv1.StoredConsent]{
 		table: table, count: openRequests, now: now,
-		stay: func(c *authv1.StoredConsent) (string, time.Time) {
-			return c.GetConsent().GetId(), c.GetConsent().GetExpires().AsTime()
+		stay: func(c *authv1.StoredConsent) stay {
+			return stay{id: c.GetConsent().GetId(), from: c.GetConsent().GetClientIp(), expires: c.GetConsent().GetExpires().AsTime()}
 		},
 	}}
 }
@@ -54,8 +63,12 @@ func (c *consents) add(ctx context.Context, request *authv1.StoredConsent) error
 		consent.Id = id
 		return request
 	})
+	if err != nil {
+		return err
+	}
 	c.announce()
-	return err
+	c.bus.Announce(bus.ConsentRequested, &authv1.Consent{Id: consent.GetId(), Expires: consent.GetExpires()})
+	return nil
 }
 
 // store writes a decision over the row that it was made on.
@@ -69,17 +82,32 @@ func (c *consents) announce() { c.bus.Announce(bus.ConsentChanged, &emptypb.Empt
 
 // waiting lists the undecided requests, the newest first.
 func (c *consents) waiting(ctx context.Context) ([]*authv1.Consent, error) {
+	revision, err := c.table.Revision(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known := c.scanned.Load()
+	if known == nil || known.revision != revision {
+		known = &scan{revision: revision}
+		if known.requests, err = c.undecided(ctx); err != nil {
+			return nil, err
+		}
+		c.scanned.Store(known)
+	}
+	now := c.now()
+	return slices.DeleteFunc(slices.Clone(known.requests), func(c *authv1.Consent) bool { return !now.Before(c.GetExpires().AsTime()) }), nil
+}
+
+func (c *consents) undecided(ctx context.Context) ([]*authv1.Consent, error) {
 	bySlot := map[string]*authv1.Consent{} // a row that changes meanwhile comes twice
 	for row, err := range c.table.All(ctx, ">") {
 		if err != nil {
 			return nil, err
 		}
+		row.Value.Consent.Client.RedirectUris = nil // they would be most of a full list
 		bySlot[row.Key] = row.Value.GetConsent()
 	}
-	now := c.now()
-	maps.DeleteFunc(bySlot, func(_ string, c *authv1.Consent) bool {
-		return c.GetState() != waiting || !now.Before(c.GetExpires().AsTime())
-	})
+	maps.DeleteFunc(bySlot, func(_ string, c *authv1.Consent) bool { return c.GetState() != waiting })
 	return slices.SortedFunc(maps.Values(bySlot), func(a, b *authv1.Consent) int {
 		return b.GetCreated().AsTime().Compare(a.GetCreated().AsTime())
 	}), nil
@@ -91,7 +119,7 @@ func (c *consents) find(ctx context.Context, name string) (consentRow, error) {
 		return c.get(ctx, name)
 	}
 	all, err := c.waiting(ctx)
-	if i := slices.IndexFunc(all, func(c *authv1.Consent) bool { return strings.EqualFold(c.GetShortCode(), name) }); i >= 0 {
+	if i := slices.IndexFunc(all, func(c *authv1.Consent) bool { return strings.EqualFold(c.GetShortCode(), strings.TrimSpace(name)) }); i >= 0 {
 		return c.get(ctx, all[i].GetId())
 	}
 	return consentRow{}, err

@@ -36,11 +36,14 @@ func (s *Server) ListConsents(ctx context.Context, _ *authv1.ListConsentsRequest
 }
 
 func (s *Server) GetConsent(ctx context.Context, req *authv1.GetConsentRequest) (*authv1.GetConsentResponse, error) {
-	row, err := s.consents.get(ctx, req.GetId())
+	cfg, admin, find := s.deps.Config.Current(), caller.IsAdmin(req.GetCaller()), s.consents.get
+	if admin {
+		find = s.consents.find
+	}
+	row, err := find(ctx, req.GetId())
 	if err != nil {
 		return nil, err
 	}
-	cfg, admin := s.deps.Config.Current(), caller.IsAdmin(req.GetCaller())
 	resp := &authv1.GetConsentResponse{Consent: row.Value.GetConsent(), SameBrowser: tokenstore.Matches(row.Value.GetBrowser(), req.GetBrowser())}
 	if row.Value == nil || !oauthwire.Served(cfg) || !admin && !resp.GetSameBrowser() {
 		return nil, errNoRequest

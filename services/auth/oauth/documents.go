@@ -28,9 +28,12 @@ const (
 	cachedDocuments = 256
 )
 
-// Claude Code never registers with a server that reads documents, so a
-// deployment with no way out knows it beforehand. Its codes go only to loopback.
+// Claude Code never registers with a server that reads documents, so it is
+// registered beforehand, for deployments with no way out. Its codes go only to
+// loopback, and its own document, or that document's withdrawal, comes first.
 const claudeCode = "https://claude.ai/oauth/claude-code-client-metadata"
+
+var errWithdrawn = errors.New("its publisher says that there is none")
 
 // documents reads client ID metadata documents: a client whose id is an
 // address describes itself there, and needs no registration.
@@ -71,11 +74,12 @@ func (d *documents) profile(ctx context.Context, id string) (*profile, error) {
 	switch {
 	case err == nil:
 		return &p, p.checkPublished(id)
-	case id == claudeCode:
+	case id == claudeCode && !errors.Is(err, errWithdrawn):
 		return &profile{Name: "Claude Code", RedirectURIs: []string{"http://localhost/callback", "http://127.0.0.1/callback"}}, nil
 	}
 	// The cause would tell a stranger about the networks behind this one.
-	d.log.Warn("a client's metadata document was not read", "client", id, "error", err)
+	d.log.Warn("a client's metadata document was not read", "client", id, "error", err,
+		"hint", "a deployment with no way out should set egress_allow, and clients will then register instead")
 	return nil, fail("invalid_client", "the document at client_id is out of reach or is no JSON object; Parley's log has the cause")
 }
 
@@ -105,8 +109,11 @@ func (d *documents) fetch(ctx context.Context, address string, into *profile) er
 		return err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("status %d", resp.StatusCode)
+	switch resp.StatusCode {
+	case http.StatusOK:
+		return json.UnmarshalRead(resp.Body, into)
+	case http.StatusNotFound, http.StatusGone:
+		return errWithdrawn
 	}
-	return json.UnmarshalRead(resp.Body, into)
+	return fmt.Errorf("status %d", resp.StatusCode)
 }

@@ -16,6 +16,8 @@ const (
 	requestBurst      = 120
 	refillEvery       = 3 * time.Second
 	knownAddresses    = 10_000
+	// One site has a whole IPv6 /48.
+	siteBits = 48
 )
 
 // limiter paces each address at this replica.
@@ -31,8 +33,7 @@ func newLimiter(burst int, now func() time.Time) *limiter {
 }
 
 func (l *limiter) admit(r *http.Request) error {
-	addr, _ := netip.ParseAddr(webrelay.From(r).GetClientIp())
-	network, _ := addr.Prefix(min(addr.BitLen(), 64)) // one machine has a whole IPv6 /64
+	network := networkOf(webrelay.From(r).GetClientIp())
 	allowance := rate.NewLimiter(rate.Every(refillEvery), l.burst)
 	if known, found, _ := l.addresses.PeekOrAdd(network, allowance); found {
 		allowance = known
@@ -41,4 +42,11 @@ func (l *limiter) admit(r *http.Request) error {
 		return fail("temporarily_unavailable", "too many requests from this address; wait a few seconds").with(http.StatusTooManyRequests)
 	}
 	return nil
+}
+
+// networkOf is the addresses that count as one with ip.
+func networkOf(ip string) netip.Prefix {
+	addr, _ := netip.ParseAddr(ip) // unknown addresses are all one network
+	network, _ := addr.Prefix(min(addr.BitLen(), siteBits))
+	return network
 }

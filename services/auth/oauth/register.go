@@ -62,9 +62,9 @@ func (s *Server) register(r *http.Request) (*registration, error) {
 	if err != nil {
 		return nil, err
 	}
-	now := s.now()
+	now, from := s.now(), webrelay.From(r).GetClientIp()
 	stored, err := s.clients.unused.add(r.Context(), func(id string) *authv1.StoredClient {
-		return &authv1.StoredClient{Secret: tokenstore.Hash(reg.Secret), Client: &authv1.Client{
+		return &authv1.StoredClient{Secret: tokenstore.Hash(reg.Secret), ClientIp: from, Client: &authv1.Client{
 			Id: id, Name: reg.Profile.Name, RedirectUris: reg.Profile.RedirectURIs, Confidential: reg.Secret != "",
 			Created: timestamppb.New(now), Expires: timestamppb.New(now.Add(unusedFor)),
 		}}
@@ -74,7 +74,7 @@ func (s *Server) register(r *http.Request) (*registration, error) {
 	}
 	reg.Profile.ID, reg.IssuedAt = stored.GetClient().GetId(), now.Unix()
 	return reg, s.deps.Audit.Write(r.Context(), auditlog.Record{
-		Action: "client.register", Target: reg.Profile.ID, Detail: reg.Profile.Name + ", from " + webrelay.From(r).GetClientIp(),
+		Action: "client.register", Target: reg.Profile.ID, Detail: reg.Profile.Name + ", from " + from,
 	})
 }
 

@@ -1,8 +1,12 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"net/netip"
+	"slices"
 	"strconv"
 	"time"
 
@@ -11,11 +15,11 @@ import (
 )
 
 // A new row tries this many slots before it takes an occupied one.
-const slotTries = 8
+const slotTries = 16
 
 // slots keeps what anybody may create under a fixed number of keys, which the
-// ids decide. A flood fills no disk and locks nobody out: it only shortens the
-// stay of the oldest rows.
+// ids decide. A flood fills no disk, and displaces its own rows before those of
+// other networks.
 type slots[T any, M bus.Message[T]] struct {
 	table interface {
 		Get(context.Context, string) (bus.Row[T], error)
@@ -23,8 +27,14 @@ type slots[T any, M bus.Message[T]] struct {
 	}
 	count uint64
 	now   func() time.Time
-	// stay returns a row's id and its end. It takes nil for a row.
-	stay func(M) (id string, expires time.Time)
+	// stay takes nil for a row.
+	stay func(M) stay
+}
+
+// stay says whose a slot is, from which address, and until when.
+type stay struct {
+	id, from string
+	expires  time.Time
 }
 
 func (s slots[T, M]) key(id string) string {
@@ -35,7 +45,7 @@ func (s slots[T, M]) key(id string) string {
 // get returns a row with no value unless id still has its slot.
 func (s slots[T, M]) get(ctx context.Context, id string) (bus.Row[T], error) {
 	row, err := s.table.Get(ctx, s.key(id))
-	if holder, expires := s.stay(row.Value); holder != id || !s.now().Before(expires) {
+	if held := s.stay(row.Value); held.id != id || !s.now().Before(held.expires) {
 		row.Value = nil
 	}
 	return row, err
@@ -55,19 +65,37 @@ func (s slots[T, M]) add(ctx context.Context, build func(id string) M) (M, error
 	}
 }
 
-// choose returns an id whose slot is free, or else the one whose slot would be soonest.
-func (s slots[T, M]) choose(ctx context.Context) (chosen string, slot bus.Row[T], err error) {
-	var soonest time.Time
+// choose returns an id whose slot is free, or else one whose slot can best be spared.
+func (s slots[T, M]) choose(ctx context.Context) (string, bus.Row[T], error) {
+	taken := map[string]candidate[T]{}
 	for range slotTries {
 		id := tokenstore.NewID()
 		row, err := s.table.Get(ctx, s.key(id))
-		_, expires := s.stay(row.Value)
-		if err != nil || !s.now().Before(expires) {
+		held := s.stay(row.Value)
+		if err != nil || !s.now().Before(held.expires) {
 			return id, row, err
 		}
-		if chosen == "" || expires.Before(soonest) {
-			chosen, slot, soonest = id, row, expires
-		}
+		taken[row.Key] = candidate[T]{id: id, row: row, network: networkOf(held.from), expires: held.expires}
 	}
-	return chosen, slot, nil
+	spared := oldestOfTheCrowd(slices.Collect(maps.Values(taken)))
+	return spared.id, spared.row, nil
+}
+
+// candidate is an occupied slot, and a new id that would have it.
+type candidate[T any] struct {
+	id      string
+	row     bus.Row[T]
+	network netip.Prefix
+	expires time.Time
+}
+
+// oldestOfTheCrowd picks from the network that holds the most of the slots.
+func oldestOfTheCrowd[T any](taken []candidate[T]) candidate[T] {
+	holds := map[netip.Prefix]int{}
+	for _, c := range taken {
+		holds[c.network]++
+	}
+	return slices.MinFunc(taken, func(a, b candidate[T]) int {
+		return cmp.Or(holds[b.network]-holds[a.network], a.expires.Compare(b.expires))
+	})
 }

@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -11,33 +12,39 @@ import (
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 )
 
-type memory map[string]*authv1.Client
+type memory map[string]*authv1.Consent
 
-func (m memory) Get(_ context.Context, key string) (bus.Row[authv1.Client], error) {
-	return bus.Row[authv1.Client]{Key: key, Value: m[key]}, nil
+func (m memory) Get(_ context.Context, key string) (bus.Row[authv1.Consent], error) {
+	return bus.Row[authv1.Consent]{Key: key, Value: m[key]}, nil
 }
 
-func (m memory) Put(_ context.Context, key string, value *authv1.Client, _ uint64) (uint64, error) {
+func (m memory) Put(_ context.Context, key string, value *authv1.Consent, _ uint64) (uint64, error) {
 	m[key] = value
 	return 0, nil
 }
 
-func TestAFloodFillsTheSlotsAndLocksNobodyOut(t *testing.T) {
-	const count = 64
+func TestAFloodDisplacesOnlyItself(t *testing.T) {
+	const count = 256
 	table, now := memory{}, time.Now()
-	s := slots[authv1.Client, *authv1.Client]{
+	s := slots[authv1.Consent, *authv1.Consent]{
 		table: table, count: count, now: func() time.Time { return now },
-		stay: func(c *authv1.Client) (string, time.Time) { return c.GetId(), c.GetExpires().AsTime() },
+		stay: func(c *authv1.Consent) stay { return stay{c.GetId(), c.GetClientIp(), c.GetExpires().AsTime()} },
 	}
-	var ids []string
-	for range 100 * count {
+	add := func(from string) (kept func() bool) {
 		now = now.Add(time.Second)
-		added, _ := s.add(t.Context(), func(id string) *authv1.Client { return &authv1.Client{Id: id, Expires: timestamppb.New(now.Add(day))} })
-		ids = append(ids, added.GetId())
+		added, _ := s.add(t.Context(), func(id string) *authv1.Consent {
+			return &authv1.Consent{Id: id, ClientIp: from, Expires: timestamppb.New(now.Add(day))}
+		})
+		return func() bool {
+			row, _ := s.get(t.Context(), added.GetId())
+			return row.Value != nil
+		}
 	}
-	first, _ := s.get(t.Context(), ids[0])
-	last, _ := s.get(t.Context(), ids[len(ids)-1])
-	if len(table) != count || first.Value != nil || last.Value == nil {
-		t.Errorf("%d rows; the first is %v, the last %v", len(table), first.Value, last.Value)
+	before, flooded := add("192.0.2.1"), add("2001:db8:1::")
+	for i := range 20 * count {
+		add(fmt.Sprintf("2001:db8:%x:%x::", i%4, i))
+	}
+	if after := add("192.0.2.2"); len(table) != count || !before() || flooded() || !after() {
+		t.Errorf("%d rows; kept from before the flood: %v, from its start: %v, from after it: %v", len(table), before(), flooded(), after())
 	}
 }

@@ -103,6 +103,20 @@ func TestAPartnerWaitsForTheInbox(t *testing.T) {
 	})
 }
 
+func TestARequestThatOthersHideIsFoundByItsCode(t *testing.T) {
+	s := start(t, harness.Single)
+	admin, partner, c := dashboardtest.Admin(t, s), dashboardtest.Anonymous(t, s), signintest.Registered(t, s.URL, "Desk")
+	id := beginAs(partner, c)
+	code := shortCode.FindString(partner.Get(oauthwire.ConsentURL(id)).Text())
+	for range 20 {
+		c.Begin()
+	}
+	admin.Get("/approvals").Want(http.StatusOK, "Find one of 1 more by its code").Lacks(code)
+	found := admin.Get(oauthwire.ConsentURL(strings.ToLower(code))).Want(http.StatusOK, code, "whoever is there gets the access")
+	equal(t, found.Form(form).Get(oauthwire.RequestParameter), id)
+	partner.Get(oauthwire.ConsentURL(code)).Want(http.StatusNotFound)
+}
+
 func TestOnItsOwnListenerTheDashboardOnlyDecides(t *testing.T) {
 	s, private := start(t, harness.Single), harness.FreeAddress(t)
 	admin, c := dashboardtest.Admin(t, s), signintest.Registered(t, s.URL, "Desk")

@@ -560,7 +560,7 @@ func (x *ListConsentsRequest) GetCaller() *v1.Caller {
 
 type ListConsentsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The newest first.
+	// The newest first, without their clients' redirect_uris.
 	Consents      []*Consent `protobuf:"bytes,1,rep,name=consents,proto3" json:"consents,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -607,7 +607,8 @@ type GetConsentRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unset for anybody but an administrator.
 	Caller *v1.Caller `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	Id     string     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// The request's id. An administrator may give its short code instead.
+	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// The value of the request's cookie, if the browser has it.
 	Browser       string `protobuf:"bytes,3,opt,name=browser,proto3" json:"browser,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -846,7 +847,9 @@ type StoredClient struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Client *Client                `protobuf:"bytes,1,opt,name=client,proto3" json:"client,omitempty"`
 	// The SHA-256 of its secret.
-	Secret        []byte `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	Secret []byte `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	// Where it registered from.
+	ClientIp      string `protobuf:"bytes,3,opt,name=client_ip,json=clientIp,proto3" json:"client_ip,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -893,6 +896,13 @@ func (x *StoredClient) GetSecret() []byte {
 		return x.Secret
 	}
 	return nil
+}
+
+func (x *StoredClient) GetClientIp() string {
+	if x != nil {
+		return x.ClientIp
+	}
+	return ""
 }
 
 // StoredConsent is a row of the table "oauth_consents", in one of a fixed number of slots.
@@ -1040,10 +1050,11 @@ const file_parley_auth_v1_oauth_proto_rawDesc = "" +
 	"\x05allow\x18\x03 \x01(\bR\x05allow\x12-\n" +
 	"\x05reach\x18\x04 \x01(\v2\x17.parley.caller.v1.ReachR\x05reach\"J\n" +
 	"\x15DecideConsentResponse\x121\n" +
-	"\aconsent\x18\x01 \x01(\v2\x17.parley.auth.v1.ConsentR\aconsent\"V\n" +
+	"\aconsent\x18\x01 \x01(\v2\x17.parley.auth.v1.ConsentR\aconsent\"s\n" +
 	"\fStoredClient\x12.\n" +
 	"\x06client\x18\x01 \x01(\v2\x16.parley.auth.v1.ClientR\x06client\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\fR\x06secret\"\xe4\x01\n" +
+	"\x06secret\x18\x02 \x01(\fR\x06secret\x12\x1b\n" +
+	"\tclient_ip\x18\x03 \x01(\tR\bclientIp\"\xe4\x01\n" +
 	"\rStoredConsent\x121\n" +
 	"\aconsent\x18\x01 \x01(\v2\x17.parley.auth.v1.ConsentR\aconsent\x12\x18\n" +
 	"\abrowser\x18\x02 \x01(\fR\abrowser\x12\x14\n" +
