@@ -3,13 +3,19 @@ package rpc
 import (
 	"github.com/parley-agents/parley/pkg/caller"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
-	systemv1 "github.com/parley-agents/parley/pkg/gen/parley/system/v1"
-	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 )
 
-func peopleGrants() []grant {
+func authGrants() []grant {
 	return []grant{
 		forAdmins(Auth,
+			authv1.AuthService_MintToken_FullMethodName,
+			authv1.AuthService_ListTokens_FullMethodName,
+			authv1.AuthService_RevokeToken_FullMethodName,
+			authv1.OAuthService_ListClients_FullMethodName,
+			authv1.OAuthService_ForgetClient_FullMethodName,
+			authv1.OAuthService_ListConsents_FullMethodName,
+			authv1.OAuthService_GetConsent_FullMethodName,
+			authv1.OAuthService_DecideConsent_FullMethodName,
 			authv1.PeopleService_AddUser_FullMethodName,
 			authv1.PeopleService_ListUsers_FullMethodName,
 			authv1.PeopleService_UpdateUser_FullMethodName,
@@ -23,6 +29,11 @@ func peopleGrants() []grant {
 			authv1.PeopleService_RevokeSession_FullMethodName,
 			authv1.PeopleService_ChangePassword_FullMethodName,
 		),
+		{from: []string{Gateway}, as: nobody, methods: []string{authv1.AuthService_Verify_FullMethodName}},
+		{from: []string{Runtime}, as: nobody, methods: []string{authv1.AuthService_Recheck_FullMethodName}},
+		{from: []string{Registry}, as: nobody, methods: []string{authv1.AuthService_Recheck_FullMethodName}},
+		// The browser that waits has a cookie of the request's own.
+		{from: []string{Dashboard}, as: nobody, methods: []string{authv1.OAuthService_GetConsent_FullMethodName}},
 		{from: []string{Dashboard}, as: nobody, methods: []string{
 			authv1.PeopleService_ReadLoginLink_FullMethodName,
 			authv1.PeopleService_RedeemLoginLink_FullMethodName,
@@ -35,9 +46,5 @@ func peopleGrants() []grant {
 			authv1.MagicLinkService_SupplyCredential_FullMethodName,
 			authv1.MagicLinkService_RevealToken_FullMethodName,
 		}},
-		// A tool's edit is in force everywhere before its result is told.
-		{from: []string{Config}, as: caller.IsAdmin, methods: []string{systemv1.SystemService_Status_FullMethodName}},
-		// A magic link takes a value into the vault.
-		{from: []string{Auth}, as: caller.IsAdmin, methods: []string{vaultv1.VaultService_Set_FullMethodName}},
 	}
 }

@@ -1,3 +1,0 @@
-package rpc
-
-func shellGrants() []grant { return nil }
