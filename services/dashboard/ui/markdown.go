@@ -2,14 +2,12 @@ package ui
 
 import (
 	"bytes"
-	"context"
-	"io"
 	"net/url"
-	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	gfm "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
@@ -19,24 +17,15 @@ import (
 	"github.com/parley-agents/parley/pkg/chat/termtext"
 )
 
-// Longer text is shown as it is: some Markdown takes quadratic time to parse.
-const maxMarkdown = 64 << 10
-
 // Markdown lays out untrusted text. HTML in it stays text, an image becomes a
 // link, and only http, https and mailto addresses are linked.
 func Markdown(source string) templ.Component {
-	if len(source) > maxMarkdown {
+	var out boundedHTML
+	if isCostly(source) || newMarkdown(blockParsers()...).Convert([]byte(source), &out) != nil {
 		return Pre(source)
 	}
-	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
-		var out strings.Builder
-		if err := newMarkdown(blockParsers()...).Convert([]byte(source), &out); err != nil {
-			return err
-		}
-		// An entity can stand for a direction override, so those are spelt out last.
-		_, err := io.WriteString(w, `<div class="prose">`+termtext.Printable(out.String())+`</div>`)
-		return err
-	})
+	// An entity can stand for a direction override, so those are spelt out last.
+	return templ.Raw(`<div class="prose">` + termtext.Printable(string(out.text)) + `</div>`)
 }
 
 // blockParsers and the inline parsers below are goldmark's own, less those for HTML.
@@ -47,7 +36,8 @@ func blockParsers() []util.PrioritizedValue {
 }
 
 func newMarkdown(blocks ...util.PrioritizedValue) goldmark.Markdown {
-	inlines := inOrder[parser.InlineParser](parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(), parser.NewEmphasisParser(), bareLinks{})
+	inlines := inOrder[parser.InlineParser](parser.NewCodeSpanParser(), taskBoxes{}, parser.NewLinkParser(), parser.NewAutoLinkParser(),
+		parser.NewEmphasisParser(), struck{}, bareLinks{})
 	return goldmark.New(
 		goldmark.WithParser(parser.NewParser(parser.WithBlockParsers(blocks...), parser.WithInlineParsers(inlines...),
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...))),
@@ -92,6 +82,7 @@ func (safeNodes) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 	r.Register(ast.KindLink, renderLink)
 	r.Register(ast.KindImage, renderLink)
 	r.Register(ast.KindAutoLink, renderLink)
+	r.Register(gfm.KindStrikethrough, renderStruck)
 	r.Register(ast.KindHeading, renderHeading)
 	r.Register(ast.KindParagraph, renderParagraph)
 }

@@ -26,6 +26,8 @@ func TestMarkdown(t *testing.T) {
 	for source, want := range map[string]string{
 		"**a** `<b>`":                             "<p><strong>a</strong> <code>&lt;b&gt;</code></p>",
 		"<script>alert(1)</script>":               "<p>&lt;script&gt;alert(1)&lt;/script&gt;</p>",
+		"~~a *b*~~ ~/c ~5 ~~~d~~~":                "<p><del>a <em>b</em></del> ~/c ~5 ~~~d~~~</p>",
+		"- [x] a\n- [ ] b [ ] c\n\n[x] d":         "<li>☑ a</li>\n<li>☐ b [ ] c</li>\n</ul>\n<p>[x] d</p>",
 		"# Title":                                 `<p class="heading">Title</p>`,
 		"[a](https://example.com/?a=1&b=2)":       `<a href="https://example.com/?a=1&amp;b=2"`,
 		"![cat](https://example.com/c.png)":       `noreferrer">Image: cat</a>`,
@@ -45,12 +47,29 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestCostlyMarkdownIsShownAsWritten(t *testing.T) {
+	for source, laidOut := range map[string]bool{
+		strings.Repeat("\n", 4001):                           false,
+		strings.Repeat(">", 101):                             false,
+		strings.Repeat("- 1. ", 51):                          false,
+		strings.Repeat("[a](", 101):                          false,
+		strings.Repeat("-", 500):                             true,
+		strings.Repeat("1.5 ", 500):                          true,
+		strings.Repeat("- [a](https://example.com)\n", 2000): true,
+		"[a]: https://example.com/" + strings.Repeat("x", 30_000) + "\n\n" + strings.Repeat("[a] ", 8000): false,
+	} {
+		if got := render(t, ui.Markdown(source)); strings.HasPrefix(got, `<div class="prose">`) != laidOut {
+			t.Errorf("%.40q makes %d bytes: %.60q", source, len(got), got)
+		}
+	}
+}
+
 func TestMarkdownLoadsAndRunsNothing(t *testing.T) {
 	pieces := []string{
-		"[", "]", "(", ")", "![", "](", "<", ">", "\n", "\n\n", " ", "`", "```", "*", "|", "\n|-|\n", `"`, `\`, "&#x6a;", "&colon;", "&quot;", "a", "[a]: ", "[a]", "# ", "> ", "- ",
+		"[", "]", "(", ")", "![", "](", "<", ">", "\n", "\n\n", " ", "`", "```", "*", "|", "\n|-|\n", `"`, `\`, "&#x6a;", "&colon;", "&quot;", "a", "[a]: ", "[a]", "# ", "> ", "- ", "~~", "[x] ",
 		"javascript:a", "data:image/png,a", "https://example.com/", "//example.com", "mailto:a@example.com", "<img src=a onerror=a>", "<hx-partial>", " hx-get=a",
 	}
-	tags := strings.Fields("div p a em strong code pre ul ol li blockquote hr br table tr th td")
+	tags := strings.Fields("div p a del em strong code pre ul ol li blockquote hr br table tr th td")
 	attributes := strings.Fields("class href title target rel start tabindex")
 	safe, random, links := regexp.MustCompile(`^(https?://|mailto:)`), rand.New(rand.NewPCG(8, 8)), 0
 	for range 3000 {
