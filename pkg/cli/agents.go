@@ -60,6 +60,7 @@ func agentsAddCommand() *cobra.Command {
 	req := &configv1.AddAgentRequest{}
 	cmd.Flags().StringVar(&req.Description, "description", "", "what the agent is for")
 	cmd.Flags().StringVar(&req.Model, "model", "", "provider:model, if not the default")
+	cmd.Flags().BoolVar(&req.Inherit, "inherit", false, "take a removed agent's name, with its threads, workspace, saved rules, members and tokens")
 	cmd.RunE = withStack(func(ctx context.Context, s *stack, args []string) error {
 		req.Name = args[0]
 		resp, err := configv1.NewConfigServiceClient(s).AddAgent(ctx, req)

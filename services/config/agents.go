@@ -51,6 +51,10 @@ func (s *Service) AddAgent(ctx context.Context, req *configv1.AddAgentRequest) (
 		if !d.original.missing {
 			return status.Errorf(codes.AlreadyExists, "the agent %s exists already; its file is %s", req.GetName(), d.path)
 		}
+		if s.wasRemoved(req.GetName()) && !req.GetInherit() {
+			return status.Errorf(codes.FailedPrecondition, "a removed agent was called %s, and a new one would have its threads, workspace, "+
+				"saved rules, members and tokens; choose another name, or say that it is to inherit them (--inherit)", req.GetName())
+		}
 		d.set(document.Text(req.GetDescription()), "description")
 		if req.GetModel() != "" {
 			d.set(document.Text(req.GetModel()), "model")

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -22,6 +23,9 @@ import (
 // and no later agent of the same name has it within reach of its tools.
 const removedName = ".removed"
 
+// removedSuffix is the layout of the time that follows the agent's name there.
+const removedSuffix = "-20060102T150405.000"
+
 func (s *Service) RemoveAgent(ctx context.Context, req *configv1.RemoveAgentRequest) (*configv1.RemoveAgentResponse, error) {
 	name := req.GetName()
 	if err := configfile.CheckAgentName(name); err != nil {
@@ -31,7 +35,7 @@ func (s *Service) RemoveAgent(ctx context.Context, req *configv1.RemoveAgentRequ
 		return nil, status.Errorf(codes.FailedPrecondition, "%s is the default agent, and cannot be removed; you can unpublish it and take its tools away", name)
 	}
 	path := agentPath(s.deps.Home, name)
-	aside := s.deps.Home.Path(agentsName, removedName, name+time.Now().UTC().Format("-20060102T150405.000")+filepath.Ext(path))
+	aside := s.deps.Home.Path(agentsName, removedName, name+time.Now().UTC().Format(removedSuffix)+filepath.Ext(path))
 	_, err := s.edit(ctx, func() error {
 		if look(path, file{}).missing {
 			return notFound("agent", name, slices.Sorted(maps.Keys(s.current.Agents)), "`parley agents list` shows them")
@@ -39,6 +43,16 @@ func (s *Service) RemoveAgent(ctx context.Context, req *configv1.RemoveAgentRequ
 		return s.putAside(ctx, req.GetCaller(), path, aside)
 	})
 	return &configv1.RemoveAgentResponse{File: aside}, err
+}
+
+// wasRemoved reports whether the file of an agent with this name has been put aside.
+func (s *Service) wasRemoved(name string) bool {
+	files, _ := os.ReadDir(s.deps.Home.Path(agentsName, removedName)) // there is none before the first removal
+	return slices.ContainsFunc(files, func(f os.DirEntry) bool {
+		suffix, named := strings.CutPrefix(strings.TrimSuffix(f.Name(), filepath.Ext(agentName)), name)
+		_, err := time.Parse(removedSuffix, suffix)
+		return named && err == nil
+	})
 }
 
 // putAside records the move of an agent's file, and then makes it. The caller holds mu.

@@ -153,7 +153,8 @@ func TestRemoveAgentKeepsItsFileAndWorkspace(t *testing.T) {
 	h.wantError(err, codes.NotFound, "no agent")
 	_, err = h.remove("assistant")
 	h.wantError(err, codes.FailedPrecondition, "default agent")
-	h.must(h.addAgent("support"))
+	h.wantError(h.addAgent("support"), codes.FailedPrecondition, "a removed agent was called support")
+	h.must(h.addAgent("sup"))
 }
 
 func TestReadOnlyAgentIsNeitherUpdatedNorRemoved(t *testing.T) {

@@ -76,7 +76,7 @@ func (p *pages) add(w http.ResponseWriter, r *http.Request) error {
 		return status.Errorf(codes.AlreadyExists, "the agent %s exists already", name)
 	}
 	_, err := p.files.AddAgent(r.Context(), &configv1.AddAgentRequest{
-		Caller: who, Name: name, Description: web.Text(r, "description"), Model: web.Text(r, "model"),
+		Caller: who, Name: name, Description: web.Text(r, "description"), Model: web.Text(r, "model"), Inherit: r.Form.Has("inherit"),
 	})
 	if err := p.editor.Settle(r.Context(), who, err); err != nil {
 		return err

@@ -176,7 +176,7 @@ func overviewPage(a agent, f *form, models *runtimev1.ListModelsResponse) templ.
 				}
 				templ_7745c5c3_Err = ui.Action(ui.Act{
 					Label: "Remove the agent", URL: a.path("/remove"), Look: ui.Danger,
-					Confirm: "Remove " + a.name + "? Nobody can reach it from now on. Tokens and members that name it would reach a new agent of the same name.",
+					Confirm: "Remove " + a.name + "? Nobody can reach it from now on. Its threads and workspace are kept.",
 				}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -119,7 +119,9 @@ func TestListSearchAndRemove(t *testing.T) {
 		r.Submit("/agents", url.Values{"name": {name}}).Want(code)
 	}
 	r.Submit(support+"/remove", nil).Want(http.StatusNoContent)
+	r.Submit("/agents", url.Values{"name": {"support"}}).Want(http.StatusConflict, "a removed agent was called support")
 	r.Get(support).Want(http.StatusNotFound)
+	r.Submit("/agents", url.Values{"name": {"support"}, "inherit": {"on"}}).Want(http.StatusNoContent)
 	if _, err := os.Stat(filepath.Join(r.Home, files[2])); err != nil {
 		t.Error(err)
 	}

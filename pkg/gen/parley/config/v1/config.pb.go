@@ -295,11 +295,13 @@ func (x *Agent) GetOutsideTools() []string {
 }
 
 type AddAgentRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Description   string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
-	Model         string                 `protobuf:"bytes,4,opt,name=model,proto3" json:"model,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Caller      *v1.Caller             `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	Name        string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Description string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	Model       string                 `protobuf:"bytes,4,opt,name=model,proto3" json:"model,omitempty"`
+	// Without it, the name of a removed agent is refused: all that names that agent would pass to this one.
+	Inherit       bool `protobuf:"varint,5,opt,name=inherit,proto3" json:"inherit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -360,6 +362,13 @@ func (x *AddAgentRequest) GetModel() string {
 		return x.Model
 	}
 	return ""
+}
+
+func (x *AddAgentRequest) GetInherit() bool {
+	if x != nil {
+		return x.Inherit
+	}
+	return false
 }
 
 type AddAgentResponse struct {
@@ -1796,12 +1805,13 @@ const file_parley_config_v1_config_proto_rawDesc = "" +
 	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x14\n" +
 	"\x05doors\x18\x05 \x03(\tR\x05doors\x12!\n" +
 	"\fclosed_doors\x18\x06 \x03(\tR\vclosedDoors\x12#\n" +
-	"\routside_tools\x18\a \x03(\tR\foutsideTools\"\x8f\x01\n" +
+	"\routside_tools\x18\a \x03(\tR\foutsideTools\"\xa9\x01\n" +
 	"\x0fAddAgentRequest\x120\n" +
 	"\x06caller\x18\x01 \x01(\v2\x18.parley.caller.v1.CallerR\x06caller\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x14\n" +
-	"\x05model\x18\x04 \x01(\tR\x05model\"&\n" +
+	"\x05model\x18\x04 \x01(\tR\x05model\x12\x18\n" +
+	"\ainherit\x18\x05 \x01(\bR\ainherit\"&\n" +
 	"\x10AddAgentResponse\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\"@\n" +
 	"\x04Edit\x12\x12\n" +
