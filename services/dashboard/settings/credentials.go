@@ -44,7 +44,7 @@ func (c credentials) show(w http.ResponseWriter, r *http.Request) error {
 	if i := slices.IndexFunc(all, func(c credential) bool { return c.name == r.FormValue("set") }); i >= 0 {
 		chosen = all[i]
 	}
-	return web.Render(w, r, credentialsPage(all, chosen))
+	return web.Render(w, r, credentialsPage(web.PageOf(r, all), chosen))
 }
 
 // listCredentials leaves out the built-in providers' missing keys, since nobody needs them all.

@@ -14,9 +14,10 @@ import (
 	"strings"
 
 	"github.com/parley-agents/parley/services/dashboard/ui"
+	"github.com/parley-agents/parley/services/dashboard/web"
 )
 
-func credentialsPage(all []credential, chosen credential) templ.Component {
+func credentialsPage(list web.Page[credential], chosen credential) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -79,7 +80,7 @@ func credentialsPage(all []credential, chosen credential) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					if len(all) == 0 {
+					if len(list.Rows) == 0 {
 						templ_7745c5c3_Err = ui.Empty("No credentials yet", "Add one below, or from a terminal.", "parley vault set GITHUB_TOKEN").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
@@ -97,7 +98,7 @@ func credentialsPage(all []credential, chosen credential) templ.Component {
 								}()
 							}
 							ctx = templ.InitializeContext(ctx)
-							for _, c := range all {
+							for _, c := range list.Rows {
 								templ_7745c5c3_Err = credentialRow(c).Render(ctx, templ_7745c5c3_Buffer)
 								if templ_7745c5c3_Err != nil {
 									return templ_7745c5c3_Err
@@ -106,6 +107,10 @@ func credentialsPage(all []credential, chosen credential) templ.Component {
 							return nil
 						})
 						templ_7745c5c3_Err = ui.Table("Name", "Used by", "Updated", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+						if templ_7745c5c3_Err != nil {
+							return templ_7745c5c3_Err
+						}
+						templ_7745c5c3_Err = ui.Pager(list.First, list.Next).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -206,7 +211,7 @@ func credentialRow(c credential) templ.Component {
 		var templ_7745c5c3_Var9 string
 		templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression("credential-" + c.name).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `credentials.templ`, Line: 41, Col: 32}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `credentials.templ`, Line: 43, Col: 32}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 		if templ_7745c5c3_Err != nil {

@@ -94,7 +94,7 @@ func externalPage(v externalView, tokens, clients templ.Component) templ.Compone
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Card("Ways in", "An outside caller reaches an agent only if the switch here and the agent's own are both on, and it has a token.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Card("Doors", "An outside caller reaches an agent only if the door is open here, the agent is published at it, and the caller has a token.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

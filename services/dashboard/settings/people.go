@@ -37,7 +37,7 @@ func (p people) list(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return web.Render(w, r, peoplePage(all.GetUsers(), union(p.files.Fresh(r.Context(), web.Caller(r)).Agents, nil)))
+	return web.Render(w, r, peoplePage(web.PageOf(r, all.GetUsers()), union(p.files.Fresh(r.Context(), web.Caller(r)).Agents, nil)))
 }
 
 func (p people) show(w http.ResponseWriter, r *http.Request) error {

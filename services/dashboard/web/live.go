@@ -30,6 +30,10 @@ var errSignInChanged = errors.New("the sign-in has ended, or its rights have cha
 // within a second of the sign-in ending or its rights changing. If feed fails
 // the page connects again; if it returns nil the rest goes on.
 func (rs *Routes) Stream(w http.ResponseWriter, r *http.Request, feed func(context.Context, *Stream) error) error {
+	if err := rs.seats.take(Caller(r).GetPrincipal()); err != nil {
+		return err
+	}
+	defer rs.seats.leave(Caller(r).GetPrincipal())
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(rs.open, cancel)()

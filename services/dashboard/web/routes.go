@@ -45,6 +45,7 @@ type Routes struct {
 	deps    service.Deps
 	people  authv1.PeopleServiceClient
 	waiting counter
+	seats   seats
 	mux     *http.ServeMux
 	routes  []Route
 	assets  assets
@@ -58,7 +59,7 @@ type Routes struct {
 func New(deps service.Deps) *Routes {
 	rs := &Routes{
 		deps: deps, people: authv1.NewPeopleServiceClient(deps.RPC.Conn(rpc.Auth)), waiting: newCounter(deps.RPC),
-		mux: http.NewServeMux(), assets: assets{}, subjects: map[ui.Topic][]string{},
+		mux: http.NewServeMux(), assets: assets{}, subjects: map[ui.Topic][]string{}, seats: seats{taken: map[string]int{}},
 	}
 	rs.open, rs.close = context.WithCancel(context.Background())
 	rs.Assets(ui.Assets)

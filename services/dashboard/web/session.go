@@ -31,6 +31,8 @@ func Session(r *http.Request) string {
 func SetSession(w http.ResponseWriter, r *http.Request, value string, expires time.Time) {
 	c := cookie(r)
 	c.Value, c.Expires = value, expires
+	// Behind a proxy that replaces Host and is not trusted, only Origin tells of HTTPS.
+	c.Secure = c.Secure || strings.HasPrefix(r.Header.Get("Origin"), "https://")
 	http.SetCookie(w, c)
 }
 
