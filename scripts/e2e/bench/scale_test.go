@@ -28,10 +28,11 @@ func TestSplitBesideSingle(t *testing.T) {
 	}
 }
 
-// A turn is two answers of the model, so a replica can run 40 a second.
+// A turn is two answers of the model, so a replica can run 10 a second, and four leave the
+// processors mostly idle.
 const (
-	slowModel       = 100 * time.Millisecond
-	turnsPerReplica = 8
+	slowModel       = 200 * time.Millisecond
+	turnsPerReplica = 4
 )
 
 func TestThroughputGrowsWithRuntimeReplicas(t *testing.T) {
@@ -43,7 +44,7 @@ func TestThroughputGrowsWithRuntimeReplicas(t *testing.T) {
 			p := r.Launch(rpc.Runtime)
 			harness.Eventually(t, "another runtime serves", func() bool { return strings.Contains(p.Stderr.String(), "serving gRPC") })
 		}
-		rate := interleave(t, turns.callers(3*turnsPerReplica*replicas))[0]
+		rate := interleave(t, turns.callers(4*turnsPerReplica*replicas))[0]
 		name := fmt.Sprintf("turns with a slow model, runtime replicas: %d", replicas)
 		if report(name, rate, "/s"); replicas == 1 {
 			alone = rate
