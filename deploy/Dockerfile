@@ -18,6 +18,7 @@ COPY . .
 RUN go build -trimpath -ldflags=-s -o /out/usr/local/bin/parley . \
  && install -m 755 deploy/init.sh /out/usr/local/bin/parley-init \
  && install -m 755 deploy/link.sh /out/usr/local/bin/parley-link \
+ && install -m 755 deploy/restore.sh /out/usr/local/bin/parley-restore \
  && install -m 755 deploy/as-owner.sh /out/usr/local/bin/parley-as-owner \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /out/etc/ssl/certs/ca-certificates.crt \
  && install -d /empty

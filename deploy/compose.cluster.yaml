@@ -44,6 +44,11 @@ services:
   audit: *replicas
   config:
     environment: *servers
+  restore:
+    environment: *servers
+    depends_on:
+      nats-2: {condition: service_healthy}
+      nats-3: {condition: service_healthy}
   inspect:
     environment: {NATS_URL: *urls}
 

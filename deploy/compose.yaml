@@ -126,6 +126,35 @@ services:
     volumes:
       - inspector-credentials:/inspector:ro
 
+  # `docker compose run --rm restore` puts a backup in place; docs/backup.md has the steps.
+  # Like init, it holds every credential, and only for as long as it runs.
+  restore:
+    <<: *container
+    profiles: [tools]
+    restart: "no"
+    entrypoint: [parley-restore]
+    user: "0:0"
+    cap_add: [CHOWN, DAC_OVERRIDE]
+    environment: *environment
+    depends_on:
+      nats: {condition: service_healthy}
+    volumes:
+      - ${PARLEY_CONFIG_DIR:-./config}:/homes/config:${PARLEY_CONFIG_MODE:-rw}
+      - mcp-host:/homes/mcp-host
+      - auth:/homes/auth
+      - vault:/homes/vault
+      - audit:/homes/audit
+      - inbound-gateway-credentials:/credentials/inbound-gateway:ro
+      - dashboard-credentials:/credentials/dashboard:ro
+      - agent-runtime-credentials:/credentials/agent-runtime:ro
+      - tool-registry-credentials:/credentials/tool-registry:ro
+      - mcp-host-credentials:/credentials/mcp-host:ro
+      - a2a-outbound-credentials:/credentials/a2a-outbound:ro
+      - auth-credentials:/credentials/auth:ro
+      - vault-credentials:/credentials/vault:ro
+      - audit-credentials:/credentials/audit:ro
+      - config-credentials:/credentials/config:ro
+
   inbound-gateway:
     <<: *service
     command: [serve, inbound-gateway]
