@@ -360,7 +360,7 @@ func way(label, by, current string) ui.Tab {
 	return ui.Tab{Label: label, Href: root + "?add=" + by, Current: by == current}
 }
 
-const secretsHint = "One on each line. The values go to the vault, and mcp.json only refers to them."
+const secretsHint = "One on each line. The values go to the vault. For a credential that is there already, write ${vault:NAME}."
 
 func addPage(by string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {

@@ -19,7 +19,6 @@ func TestBrowserOverview(t *testing.T) {
 	admin := dashboardtest.Admin(t, s.Start())
 	b := browser.Start(t, s.URL)
 	b.SignIn(admin.Name, dashboardtest.Password)
-	b.Review("overview-empty")
 	browser.Eval[bool](b, "window.neverReloaded = true")
 
 	b.Fill("API key", "two words")
@@ -38,7 +37,6 @@ func TestBrowserOverview(t *testing.T) {
 	b.WaitFor("What changed in the last release?")
 	b.Text("#waiting .count")
 	b.WaitGone("Get started")
-	b.Review("overview")
 	if !browser.Eval[bool](b, "window.neverReloaded === true") {
 		t.Error("the page was loaded again")
 	}
@@ -64,7 +62,6 @@ func TestBrowserConfig(t *testing.T) {
 	if left := b.Value("Value"); left != "" {
 		t.Errorf("the saved form still holds %q", left)
 	}
-	b.Review("credentials")
 	b.ClickNear("TRACKER_KEY", "Remove")
 	b.Click("Cancel")
 	b.ClickNear("GITHUB_TOKEN", "Remove")
@@ -111,6 +108,19 @@ func TestBrowserConfig(t *testing.T) {
 	b.Click("Remove")
 	b.Click("Remove")
 	b.WaitFor("Removed support-lead")
+}
+
+func TestBrowserDoubleClickSubmitsOnce(t *testing.T) {
+	_, admin := start(t)
+	b := browser.StartAs(t, admin)
+	b.Open("/config/people/admin")
+	submissions := browser.Eval[int](b, `let submissions = 0;
+		addEventListener("submit", () => submissions++, true);
+		for (const detail of [1, 2]) document.querySelector("[action$='/link'] button").dispatchEvent(new MouseEvent("click", {detail, bubbles: true, cancelable: true}));
+		submissions`)
+	if submissions != 1 {
+		t.Errorf("the form was submitted %d times", submissions)
+	}
 }
 
 func TestBrowserStaysLive(t *testing.T) {

@@ -58,6 +58,11 @@ const parley = {
     if (ctx && !ctx.response) refuse(ctx.sourceElement, "Parley did not answer. Check that it is running, and try again.");
   });
 
+  // A card or row that is dealt with gives way to the next, which the second half of a double click must not hit.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+  }, true);
+
   // A question is asked before htmx hears of the submission, which is then repeated.
   let confirmed = false;
   document.addEventListener("submit", (event) => {
