@@ -14,6 +14,8 @@ import (
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
 
+const maxMisses = 10
+
 //go:embed page.js
 var pageScript string
 
@@ -44,8 +46,14 @@ func (b *Browser) Click(text string) {
 // ClickNear is Click in the row or card that holds the words near.
 func (b *Browser) ClickNear(near, text string) {
 	b.t.Helper()
-	point := until[[2]float64](b, "point", text, near)
-	b.must(chromedp.Do(b.Context, chromedp.MouseClickXY(point[0], point[1])))
+	for range maxMisses {
+		point := until[[2]float64](b, "point", text, near)
+		b.must(chromedp.Do(b.Context, chromedp.MouseClickXY(point[0], point[1])))
+		if !until[bool](b, "missed") {
+			return
+		}
+	}
+	b.t.Fatalf("%q keeps moving from under the pointer", text)
 }
 
 // Fill replaces the text of the field with this label.

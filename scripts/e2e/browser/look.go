@@ -32,26 +32,32 @@ const runAxe = `axe.run({resultTypes: ["violations"]}).then(({violations}) => vi
 	.filter(v => v.impact === "serious" || v.impact === "critical")
 	.flatMap(v => v.nodes.map(n => v.id + ": " + n.html + "\n" + n.failureSummary)))`
 
-// Review looks at the page wide and narrow, light and dark. It fails the test
-// if the page is wider than the window, or axe-core finds something serious.
-// With PARLEY_SCREENSHOTS set to a folder, it saves <name>-<width>-<scheme>.png there.
+// Review fails the test if the page is wider than the window, or axe-core finds
+// something serious. The width decides the layout and the scheme the colours, so
+// two views cover all four. With PARLEY_SCREENSHOTS set to a folder, it saves
+// each of the four there as <name>-<width>-<scheme>.png.
 func (b *Browser) Review(name string) {
 	b.t.Helper()
 	b.WaitLive()
-	for _, width := range []Width{Narrow, Wide} {
-		for _, scheme := range []Scheme{Dark, Light} {
-			view := fmt.Sprintf("%s-%d-%s", name, width, scheme)
-			if folder := os.Getenv("PARLEY_SCREENSHOTS"); folder != "" {
-				b.Screenshot(filepath.Join(folder, view+".png"), width, scheme)
-			}
-			b.Show(width, scheme)
-			if needed := Eval[Width](b, "document.documentElement.scrollWidth"); needed > width {
-				b.t.Errorf("%s is %d pixels wide", view, needed)
-			}
-			for _, finding := range b.Axe() {
-				b.t.Errorf("%s: %s", view, finding)
+	if folder := os.Getenv("PARLEY_SCREENSHOTS"); folder != "" {
+		for _, width := range []Width{Narrow, Wide} {
+			for _, scheme := range []Scheme{Dark, Light} {
+				b.Screenshot(filepath.Join(folder, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), width, scheme)
 			}
 		}
+	}
+	b.check(name, Narrow, Dark)
+	b.check(name, Wide, Light)
+}
+
+func (b *Browser) check(name string, width Width, scheme Scheme) {
+	b.t.Helper()
+	b.Show(width, scheme)
+	if needed := Eval[Width](b, "document.documentElement.scrollWidth"); needed > width {
+		b.t.Errorf("%s needs %d pixels, and has %d", name, needed, width)
+	}
+	for _, finding := range b.Axe() {
+		b.t.Errorf("%s, %d pixels, %s: %s", name, width, scheme, finding)
 	}
 }
 

@@ -21,8 +21,25 @@
     element.scrollIntoView({ block: "center", inline: "nearest" });
     const box = element.getClientRects()[0];
     const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
-    return element.contains(document.elementFromPoint(x, y)) ? [x, y] : null;
+    if (!element.contains(document.elementFromPoint(x, y))) return null;
+    this.aim(element);
+    return [x, y];
   },
+
+  // aim has the next click do nothing unless it hits element, which a live page may move first.
+  aim(element) {
+    window.aiming?.abort();
+    window.aiming = new AbortController();
+    window.missed = true;
+    addEventListener("click", (event) => {
+      window.missed = !element.contains(event.target);
+      if (!window.missed) return;
+      event.preventDefault();
+      event.stopPropagation();
+    }, { capture: true, once: true, signal: window.aiming.signal });
+  },
+
+  missed() { return window.missed === true; },
 
   control(label) {
     const element = this.find("label, :is(input, textarea, select)[aria-label]", label, "");

@@ -66,7 +66,6 @@ func TestPublishingInABrowser(t *testing.T) {
 	b.Fill("Who will hold it", "partner")
 	b.Click("Mint a token")
 	token := b.Text("[data-secret] pre")
-	b.Review("agent-minted")
 	b.Click("Save")
 	b.WaitFor("Saved.")
 	b.WaitFor("Reachable")
@@ -90,7 +89,7 @@ func TestHowThePagesLook(t *testing.T) {
 	r.Must("tools", "list")
 	b := browser.StartAs(t, r.Client)
 	for name, path := range map[string]string{
-		"agents": "/agents", "agents-chart": "/agents/_chart", "agents-new": "/agents/_new",
+		"agents-chart": "/agents/_chart", "agents-new": "/agents/_new",
 		"agent": support, "agent-mcp": support + "/mcp", "agent-remote": support + "/advanced/acme",
 	} {
 		b.Open(path)

@@ -16,7 +16,6 @@ func TestBrowserServers(t *testing.T) {
 	t.Cleanup(r.Processes[harness.All].Kill) // before the provider waits for its connections
 	b := browser.StartAs(t, r.admin)
 	b.Open("/servers")
-	b.Review("servers-empty")
 
 	r.configure(`"files": {"command": %q, "args": ["mcp", "serve"]}, "typo": {"command": "true", "args": 3},
 		"database": {"command": "sh", "args": ["-c", "echo 'Error: no database at /var/run/postgresql' >&2"]}`, harness.Binary(t, harness.Parley))

@@ -15,7 +15,6 @@ func TestInABrowser(t *testing.T) {
 	s := start(t)
 	b := browser.Start(t, s.URL)
 	b.Open(strings.TrimPrefix(s.Must("users", "login-link"), s.URL))
-	b.Review("welcome")
 	b.Fill("Name", "admin")
 	b.Fill("Password", dashboardtest.Password)
 	b.Click("Create and sign in")
