@@ -30,7 +30,7 @@ func Main(services []service.Spec) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	err := rootCommand(services).ExecuteContext(ctx)
+	err := Command(services).ExecuteContext(ctx)
 	switch {
 	case err == nil:
 		return 0
@@ -42,55 +42,55 @@ func Main(services []service.Spec) int {
 	return 1
 }
 
-func rootCommand(services []service.Spec) *cobra.Command {
+// Command returns `parley`, with every command below it.
+func Command(services []service.Spec) *cobra.Command {
 	root := &cobra.Command{
 		Use: "parley", Short: "A self-hosted agent platform", SilenceUsage: true, SilenceErrors: true,
+		Example: "  parley up -d                    # start, and print the dashboard's link\n" +
+			"  parley models login anthropic   # or openai, gemini, ollama\n" +
+			"  parley chat                     # talk with an agent that works in this directory",
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		root.Version = info.Main.Version
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
-	root.AddCommand(
-		upCommand(services),
-		downCommand(),
-		statusCommand(),
-		healthCommand(),
-		serveCommand(services),
-		certsCommand(services),
-		balanceCommand(),
-		decodeCommand(),
-		chatCommand(),
-		askCommand(),
-		threadsCommand(),
-		toolsCommand(),
-		approvalsCommand(),
-		agentsCommand(),
-		doorsCommand(),
-		modelsCommand(),
-		mcpCommand(),
-		remoteCommand(),
-		vaultCommand(),
-		tokensCommand(),
-		clientsCommand(),
-		usersCommand(),
-		auditCommand(),
-		backupCommand(),
-		restoreCommand(services),
-	)
+	root.SetFlagErrorFunc(pointToHelp)
+	addSection(root, "Run Parley:", upCommand(services), downCommand(), statusCommand(), backupCommand(), restoreCommand(services))
+	addSection(root, "Work with agents:", askCommand(), chatCommand(), threadsCommand(), approvalsCommand(), auditCommand())
+	addSection(root, "Set them up:", modelsCommand(), agentsCommand(), mcpCommand(), toolsCommand(), remoteCommand(), vaultCommand())
+	addSection(root, "Let others in:", usersCommand(), doorsCommand(), tokensCommand(), clientsCommand())
+	addSection(root, "Run the services apart:", serveCommand(services), certsCommand(services), healthCommand(), balanceCommand(), decodeCommand())
 	addCompletions(root)
 	return root
+}
+
+// addSection adds commands that the help lists under one title.
+func addSection(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 // group is a command that only holds others, and fails on one that it lacks.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: use, Short: short, Args: cobra.NoArgs,
+		Use: use, Short: short, Args: noOtherCommand,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+func noOtherCommand(cmd *cobra.Command, args []string) error {
+	if err := cobra.NoArgs(cmd, args); err != nil {
+		return pointToHelp(cmd, err)
+	}
+	return nil
+}
+
+func pointToHelp(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
 // exactly accepts n arguments, and otherwise shows how the command is used.

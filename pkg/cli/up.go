@@ -24,7 +24,7 @@ import (
 const logName = "parley.log"
 
 func upCommand(services []service.Spec) *cobra.Command {
-	cmd := &cobra.Command{Use: "up", Short: "Run every service in this process", Args: exactly(0)}
+	cmd := &cobra.Command{Use: "up", Short: "Run all of Parley in one process, and print the dashboard's link", Args: exactly(0)}
 	detach := cmd.Flags().BoolP("detach", "d", false, "run in the background")
 	quiet := cmd.Flags().Bool("quiet", false, "print nothing when ready")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
