@@ -3,11 +3,15 @@
 PACKAGES := ./... ./scripts/e2e/...
 TAGS := long,interop,containers,bench
 FUZZTIME := 10s
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build test test-race test-interop test-containers test-long fuzz bench lint generate check-generated
+.PHONY: build dist test test-race test-interop test-containers test-long fuzz bench lint generate check-generated
 
 build:
 	CGO_ENABLED=0 GOWORK=off go build -o parley .
+
+dist:
+	scripts/dist.sh $(PLATFORMS)
 
 # The end-to-end tests run a binary, whose changes Go's test cache cannot see.
 test:
