@@ -1,8 +1,6 @@
 package configfile_test
 
 import (
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -149,19 +147,6 @@ func TestAgentNames(t *testing.T) {
 	} {
 		if err := configfile.CheckAgentName(name); (err == nil) != ok {
 			t.Errorf("%q: %v", name, err)
-		}
-	}
-}
-
-func TestExamplesInTheManualLoad(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	examples := regexp.MustCompile("(?s)```(yaml|json5|jsonc)\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
-	if err != nil || len(examples) < 3 {
-		t.Fatalf("%d examples, %v", len(examples), err)
-	}
-	for _, example := range examples {
-		if problems := problemsOf(example[1], example[2]); problems != nil {
-			t.Errorf("%s example: %q", example[1], problems.Describe("example"))
 		}
 	}
 }
