@@ -30,7 +30,7 @@ gather_licences() {
 archive() {
   local -x GOOS=${1%/*} GOARCH=${1#*/}
   local name version
-  go build -trimpath -ldflags=-s -o "$work/parley" .
+  go build -buildvcs=true -trimpath -ldflags=-s -o "$work/parley" .
   version=$(go version -m "$work/parley" | awk '$1 == "mod" { print $3 }')
   if [[ $version != v* ]]; then
     echo "Go found no version; run this in a git clone" >&2
