@@ -150,7 +150,7 @@ func allPages[T, R any](row func(T) R, read func(page string) (items []T, next s
 
 func tokensRevokeCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "revoke ID", Short: "End a token now; either token of an OAuth sign-in ends both", Args: exactly(1),
+		Use: "revoke ID", Short: "End a token, within a second; either token of an OAuth sign-in ends both", Args: exactly(1),
 		RunE: withStack(func(ctx context.Context, s *stack, args []string) error {
 			if _, err := authv1.NewAuthServiceClient(s).RevokeToken(ctx, &authv1.RevokeTokenRequest{Id: args[0]}); err != nil {
 				return err
