@@ -52,6 +52,15 @@ func TestEditingInABrowser(t *testing.T) {
 	b.Open("/agents")
 	b.Fill("Search the agents", "questions")
 	b.WaitGone("assistant")
+
+	r.Must("agents", "remove", "support")
+	b.Open("/agents/_new")
+	b.WaitGone("Inherit")
+	b.Fill("Name", "support")
+	b.Click("Make the agent")
+	b.Click("Inherit from a removed agent")
+	b.Click("Make the agent")
+	b.WaitFor("Made support")
 }
 
 func TestPublishingInABrowser(t *testing.T) {

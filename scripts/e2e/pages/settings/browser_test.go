@@ -19,6 +19,7 @@ func TestBrowserOverview(t *testing.T) {
 	admin := dashboardtest.Admin(t, s.Start())
 	b := browser.Start(t, s.URL)
 	b.SignIn(admin.Name, dashboardtest.Password)
+	b.WaitLive()
 	browser.Eval[bool](b, "window.neverReloaded = true")
 
 	b.Fill("API key", "two words")
