@@ -117,6 +117,7 @@ func TestARowThatIsRewrittenMeanwhileIsKeptWithItsBlob(t *testing.T) {
 
 // with copies a backup, and adds entries under a checksum that is right.
 func with(t *testing.T, file string, modes map[string]fs.FileMode) []byte {
+	t.Helper()
 	archive := must(Open(file))
 	defer archive.Close()
 	var copied bytes.Buffer

@@ -5,11 +5,11 @@ package endpoint
 const (
 	// MCPPath is the MCP door, which all agents share.
 	MCPPath = "/api/mcp"
-	// A2APrefix, with an agent's name after it, is that agent's A2A door.
+	// A2APrefix and an agent's name make that agent's A2A door.
 	A2APrefix = "/api/a2a/agents/"
-	// CardSuffix, after an agent's A2A door, is its card.
+	// CardSuffix leads from an agent's A2A door to its card.
 	CardSuffix = "/.well-known/agent-card.json"
-	// AskPrefix, with an agent's name after it, is that agent's tool at the MCP door.
+	// AskPrefix and an agent's name make that agent's tool at the MCP door.
 	AskPrefix = "ask_"
 )
 

@@ -95,7 +95,10 @@ func FuzzEventsAreReadAsGoSSEReadsThem(f *testing.F) {
 			return
 		}
 		want := outcomes(t, func(s *Session) {
-			for event := range sse.Read(strings.NewReader(stream), &sse.ReadConfig{MaxEventSize: 2 * len(stream)}) {
+			for event, cutShort := range sse.Read(strings.NewReader(stream), &sse.ReadConfig{MaxEventSize: 2 * len(stream)}) {
+				if cutShort != nil {
+					return
+				}
 				if event.Type == "" || event.Type == "message" {
 					s.receive(&source{}, []byte(event.Data))
 				}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"go.etcd.io/bbolt"
@@ -56,7 +57,7 @@ func (l *threadListing) walk(tx *bbolt.Tx, after []byte) error {
 	if len(after) == 0 {
 		after = []byte{0xff}
 	}
-	cursor.Seek(append(scope[:len(scope):len(scope)], after...))
+	cursor.Seek(slices.Concat(scope, after))
 	for key, row := cursor.Prev(); bytes.HasPrefix(key, scope); key, row = cursor.Prev() {
 		if !l.matches(row) {
 			continue

@@ -105,7 +105,7 @@ func TestUpdateNeverOverwritesAnUnseenChange(t *testing.T) {
 func TestRefusedUpdatesWriteNothing(t *testing.T) {
 	h := start(t, supportFile, handWritten, "agents/broken/agent.json5", "{tols: []}")
 	for want, bad := range map[string]*configv1.Edit{
-		`did you mean "model"?`:       edit("", "modle", `"offline"`),
+		`did you mean "model"?`:       edit("", "moodel", `"offline"`),
 		"limits.steps: must be from":  edit("", "limits.steps", "0"),
 		"must be a list":              edit("", "tools", `"x"`),
 		"never closed":                edit("", "tools", `["x"`),

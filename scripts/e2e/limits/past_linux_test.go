@@ -92,7 +92,8 @@ func atTheDashboard(r *rig) []excess {
 		{"registrations", "429 ", insist(500, "429 ", func() string { return register(addresses(1)) })},
 		{"a new password", "256 characters", func() string {
 			link := r.Must("users", "login-link", "admin")
-			return submit(stranger, link[strings.Index(link, "/welcome/"):], url.Values{"password": {letters(mib)}})()
+			_, secret, _ := strings.Cut(link, "/welcome/")
+			return submit(stranger, "/welcome/"+secret, url.Values{"password": {letters(mib)}})()
 		}},
 		{"wrong passwords", "too many wrong passwords", func() string {
 			return strings.ToLower(insist(50, "many wrong", submit(stranger, "/signin", url.Values{"name": {"admin"}, "password": {letters(100)}}))())

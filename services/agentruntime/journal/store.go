@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"google.golang.org/protobuf/proto"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/parley-agents/parley/pkg/bus"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"

@@ -56,12 +56,12 @@ func (p *pages) add(w http.ResponseWriter, r *http.Request) error {
 
 func account(result mcpimport.Result) string {
 	notes := strings.Join(result.Notes, "; ")
-	switch {
-	case result.Outcome == mcpimport.Failed:
+	switch result.Outcome {
+	case mcpimport.Failed:
 		return fmt.Sprintf("%s was not added: %s.", result.Name, notes)
-	case result.Outcome == mcpimport.NameTaken:
+	case mcpimport.NameTaken:
 		return fmt.Sprintf("A different server is called %s; remove that one, or choose another name.", result.Name)
-	case result.Outcome == mcpimport.Present:
+	case mcpimport.Present:
 		return result.Name + " is there already, and keeps the secrets that it had."
 	}
 	text := "Added " + result.Name + "."

@@ -19,7 +19,7 @@ type struck struct{}
 func (struck) Trigger() []byte { return []byte("~") }
 
 func (s struck) Parse(_ ast.Node, block text.Reader, pc parser.Context) ast.Node {
-	before := block.PrecendingCharacter() //nolint:misspell // goldmark's spelling
+	before := block.PrecendingCharacter()
 	line, at := block.PeekLine()
 	if before == '~' || bytes.HasPrefix(line, []byte("~~~")) {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -124,7 +125,7 @@ func (b *tab) replied(text string) string {
 	b.t.Helper()
 	for {
 		turn := b.events.Until("swap", `reply"`).Data
-		if strings.Contains(turn[strings.Index(turn, `reply"`):], text) {
+		if _, reply, _ := strings.Cut(turn, `reply"`); strings.Contains(reply, text) {
 			return turn
 		}
 	}
@@ -139,9 +140,7 @@ func (b *tab) card() string {
 // decide sends one of a card's forms, with some fields changed.
 func decide(c *dashboardtest.Client, card, decision string, changes url.Values) *dashboardtest.Page {
 	form := c.Get(card).Want(http.StatusOK).Form(card + "/" + decision)
-	for name, values := range changes {
-		form[name] = values
-	}
+	maps.Copy(form, changes)
 	return c.Submit(card+"/"+decision, form)
 }
 
