@@ -43,7 +43,10 @@ func specs(agents []string) []*toolv1.Tool {
 	}
 }
 
-func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+func (p *provider) ListTools(ctx context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+	if err := p.deps.Config.Wait(ctx, req.GetConfigRevision()); err != nil {
+		return nil, err
+	}
 	agents := p.deps.Config.Current().RemoteUsers()
 	resp := &toolv1.ListToolsResponse{Version: digest.Of(agents...)}
 	if len(agents) > 0 && resp.Version != req.GetHaveVersion() {

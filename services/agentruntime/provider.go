@@ -39,7 +39,10 @@ func announceTools(ctx context.Context, deps service.Deps) {
 	}
 }
 
-func (p *provider) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+func (p *provider) ListTools(ctx context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+	if err := p.deps.Config.Wait(ctx, req.GetConfigRevision()); err != nil {
+		return nil, err
+	}
 	cfg := p.deps.Config.Current()
 	resp := &toolv1.ListToolsResponse{Version: strconv.FormatUint(cfg.Revision, 10)}
 	if resp.Version == req.GetHaveVersion() {

@@ -22,6 +22,9 @@ type provider struct {
 }
 
 func (p *provider) ListTools(ctx context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+	if err := p.fleet.deps.Config.Wait(ctx, req.GetConfigRevision()); err != nil {
+		return nil, err
+	}
 	var sets []*toolv1.ToolSet
 	var parts []string
 	library := false

@@ -50,6 +50,8 @@ type pull struct {
 	catalog *catalog
 	began   time.Time
 	changes uint64
+	// revision is that of the configuration which the providers were asked to have.
+	revision uint64
 }
 
 func newCatalogs(providers providers, pins *pins, config *config.Live, log hclog.Logger) *catalogs {
@@ -89,15 +91,18 @@ func (c *catalogs) fresh(ctx context.Context, project string) (*catalog, error) 
 	return c.since(ctx, project, time.Now())
 }
 
-// since returns a catalog whose pull began after oldest, and after the last event.
+// since returns a catalog whose pull began after oldest, after the last event,
+// and under the configuration in force. So a change does not wait for its event.
 func (c *catalogs) since(ctx context.Context, project string, oldest time.Time) (*catalog, error) {
 	s, ok := c.projects.Get(project)
 	if !ok {
 		s = &shelf{pulled: map[string]*toolv1.ListToolsResponse{}}
 		c.projects.Add(project, s)
 	}
-	changes := c.changes.Load()
-	serves := func(p *pull) bool { return p != nil && p.changes >= changes && p.began.After(oldest) }
+	changes, revision := c.changes.Load(), c.config.Current().Revision
+	serves := func(p *pull) bool {
+		return p != nil && p.changes >= changes && p.revision >= revision && p.began.After(oldest)
+	}
 	if p := s.latest.Load(); serves(p) {
 		return p.catalog, nil
 	}
@@ -110,7 +115,7 @@ func (c *catalogs) since(ctx context.Context, project string, oldest time.Time) 
 }
 
 func (c *catalogs) pull(ctx context.Context, project string, s *shelf) (*catalog, error) {
-	next := &pull{began: time.Now(), changes: c.changes.Load()}
+	next := &pull{began: time.Now(), changes: c.changes.Load(), revision: c.config.Current().Revision}
 	order := slices.Sorted(maps.Keys(c.providers))
 	var sets []*checkedSet
 	checked := map[refKey]*checkedSet{}
@@ -156,7 +161,9 @@ func (c *catalogs) ask(parent context.Context, provider, project string, s *shel
 		ctx, cancel = context.WithTimeout(ctx, pullWithin)
 		defer cancel()
 	}
-	resp, err := c.providers.client(provider).ListTools(ctx, &toolv1.ListToolsRequest{Project: project, HaveVersion: last.GetVersion()})
+	resp, err := c.providers.client(provider).ListTools(ctx, &toolv1.ListToolsRequest{
+		Project: project, HaveVersion: last.GetVersion(), ConfigRevision: c.config.Current().Revision,
+	})
 	switch {
 	case err != nil && last != nil && parent.Err() == nil:
 		return nil

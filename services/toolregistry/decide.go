@@ -16,6 +16,8 @@ import (
 	"github.com/parley-agents/parley/pkg/toolresult"
 )
 
+const maxReason = 4000
+
 var errDecided = status.Error(codes.FailedPrecondition, "it no longer waits: it was decided or cancelled, or it expired")
 
 // Decide is reached only by a person who speaks for themselves: see the table in pkg/rpc.
@@ -72,6 +74,9 @@ func verdictOf(req *registryv1.DecideRequest) *registryv1.Verdict {
 
 // decided is the record that follows from a decision.
 func decided(call *registryv1.Record, req *registryv1.DecideRequest) (*registryv1.Record, error) {
+	if len(req.GetReason()) > maxReason {
+		return nil, status.Errorf(codes.InvalidArgument, "a reason has at most %d bytes; shorten it", maxReason)
+	}
 	reason := ""
 	if req.GetReason() != "" {
 		reason = " They said: " + req.GetReason()

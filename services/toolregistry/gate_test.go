@@ -31,6 +31,8 @@ type neighbour struct {
 	authv1.UnimplementedAuthServiceServer
 	tool  atomic.Pointer[toolv1.Tool]
 	calls atomic.Int32
+	// revision is the configuration that the last listing asked for.
+	revision atomic.Uint64
 }
 
 func (n *neighbour) spec(name string) service.Spec {
@@ -41,7 +43,8 @@ func (n *neighbour) spec(name string) service.Spec {
 	})
 }
 
-func (n *neighbour) ListTools(context.Context, *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+func (n *neighbour) ListTools(_ context.Context, req *toolv1.ListToolsRequest) (*toolv1.ListToolsResponse, error) {
+	n.revision.Store(req.GetConfigRevision())
 	resp := &toolv1.ListToolsResponse{Version: "none"}
 	if tool := n.tool.Load(); tool != nil {
 		resp.Version, resp.Sets = tool.String(), []*toolv1.ToolSet{{Server: "s", Tools: []*toolv1.Tool{tool}}}
@@ -222,4 +225,34 @@ func TestToolsNeedNoOutboundServiceUntilAnAgentHasARemote(t *testing.T) {
 		r.host.spec(rpc.MCPHost), new(neighbour).spec(rpc.Runtime), new(neighbour).spec(rpc.Auth), service.Named(rpc.Registry, toolregistry.New))
 	r.offer("first", `{"type":"object"}`, false)
 	r.expect(r.call("a", false), "run 1")
+}
+
+// The neighbour announces nothing, as a provider whose event is still on its way.
+func TestAChangedConfigurationIsInTheNextListing(t *testing.T) {
+	r := newRig(t, config.Supervised)
+	for _, name := range []string{"a", "b", "c"} {
+		r.host.tool.Store(&toolv1.Tool{Name: name, InputSchema: []byte(`{"type":"object"}`)})
+		r.Configure(config.Default())
+		resp, err := r.gate(rpc.Runtime).ListTools(t.Context(), &registryv1.ListToolsRequest{Caller: caller.Owner(), Agent: config.DefaultAgent})
+		r.must(err)
+		r.expect(resp.GetTools()[0].GetName(), "mcp__s_"+name)
+		if asked, want := r.host.revision.Load(), r.Deps[rpc.Registry].Config.Current().Revision; asked != want {
+			t.Errorf("the provider was asked for revision %d, want %d", asked, want)
+		}
+	}
+}
+
+func TestALongReasonIsRefusedAndDecidesNothing(t *testing.T) {
+	r := newRig(t, config.Supervised)
+	r.expect(r.call("id", false), "WAITING")
+	reject := func(size int) error {
+		_, err := registryv1.NewApprovalServiceClient(r.Deps[rpc.Gateway].RPC.Conn(rpc.Registry)).Decide(t.Context(), &registryv1.DecideRequest{
+			Caller: caller.Owner(), Id: "id", Decision: registryv1.Decision_DECISION_REJECT, Reason: strings.Repeat("x", size),
+		})
+		return err
+	}
+	if err := reject(4001); status.Code(err) != codes.InvalidArgument {
+		t.Errorf("a reason of 4,001 bytes: %v", err)
+	}
+	r.must(reject(4000))
 }

@@ -16,11 +16,8 @@ import (
 	"github.com/parley-agents/parley/services/dashboard/web"
 )
 
-const (
-	// always is an approval that saves a rule.
-	always    = "always"
-	maxReason = 4000
-)
+// always is an approval that saves a rule.
+const always = "always"
 
 func (p pages) decide(w http.ResponseWriter, r *http.Request) error {
 	req, err := p.decision(r)
@@ -49,8 +46,6 @@ func (p pages) decision(r *http.Request) (req *registryv1.DecideRequest, err err
 	switch {
 	case err != nil || req.GetDecision() == registryv1.Decision_DECISION_UNSPECIFIED && name != always:
 		return nil, web.Refuse("That is not a decision that this page offers. Load the page again.")
-	case len(req.GetReason()) > maxReason:
-		return nil, web.Refuse("A reason has at most %d bytes. Shorten it.", maxReason)
 	case name == always:
 		req.Decision = registryv1.Decision_DECISION_APPROVE
 		req.Remember, err = remembered(r)

@@ -419,10 +419,12 @@ func (x *ToolSet) GetConfiguration() string {
 type ListToolsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The project whose servers are merged over the global ones, if any.
-	Project       string `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
-	HaveVersion   string `protobuf:"bytes,2,opt,name=have_version,json=haveVersion,proto3" json:"have_version,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Project     string `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
+	HaveVersion string `protobuf:"bytes,2,opt,name=have_version,json=haveVersion,proto3" json:"have_version,omitempty"`
+	// A provider whose tools follow the configuration answers once it has this revision.
+	ConfigRevision uint64 `protobuf:"varint,3,opt,name=config_revision,json=configRevision,proto3" json:"config_revision,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ListToolsRequest) Reset() {
@@ -467,6 +469,13 @@ func (x *ListToolsRequest) GetHaveVersion() string {
 		return x.HaveVersion
 	}
 	return ""
+}
+
+func (x *ListToolsRequest) GetConfigRevision() uint64 {
+	if x != nil {
+		return x.ConfigRevision
+	}
+	return 0
 }
 
 type ListToolsResponse struct {
@@ -1370,10 +1379,11 @@ const file_parley_tool_v1_tool_proto_rawDesc = "" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12*\n" +
 	"\x05tools\x18\x03 \x03(\v2\x14.parley.tool.v1.ToolR\x05tools\x12A\n" +
 	"\x0estarting_since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\rstartingSince\x12$\n" +
-	"\rconfiguration\x18\x05 \x01(\tR\rconfiguration\"O\n" +
+	"\rconfiguration\x18\x05 \x01(\tR\rconfiguration\"x\n" +
 	"\x10ListToolsRequest\x12\x18\n" +
 	"\aproject\x18\x01 \x01(\tR\aproject\x12!\n" +
-	"\fhave_version\x18\x02 \x01(\tR\vhaveVersion\"Z\n" +
+	"\fhave_version\x18\x02 \x01(\tR\vhaveVersion\x12'\n" +
+	"\x0fconfig_revision\x18\x03 \x01(\x04R\x0econfigRevision\"Z\n" +
 	"\x11ListToolsResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12+\n" +
 	"\x04sets\x18\x02 \x03(\v2\x17.parley.tool.v1.ToolSetR\x04sets\"\x8d\x01\n" +
