@@ -73,14 +73,17 @@ func (l *Live) Set(cfg *Config) {
 	close(l.state.Swap(&liveState{config: cfg, replaced: make(chan struct{})}).replaced)
 }
 
-// Follow puts each published configuration in force, until ctx ends.
-func (l *Live) Follow(ctx context.Context, conn *bus.Conn, log hclog.Logger) error {
+// Follow puts each published configuration in force, until ctx ends. withKeys
+// is for the service that may read KeysTable.
+func (l *Live) Follow(ctx context.Context, conn *bus.Conn, log hclog.Logger, withKeys bool) error {
 	return Snapshots(conn).Follow(ctx, func(row bus.Row[configv1.Snapshot]) {
 		cfg, err := FromSnapshot(row)
 		if err != nil {
 			log.Error("the published configuration is unreadable", "error", err)
 			return
 		}
-		l.Set(cfg)
+		if !withKeys || conn.Persist(ctx, "read the models' keys", func() error { return cfg.ReadKeys(ctx, conn) }) == nil {
+			l.Set(cfg)
+		}
 	})
 }

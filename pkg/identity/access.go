@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/rpc"
 )
 
@@ -25,7 +26,7 @@ type event struct {
 func events(all []string) []event {
 	only := func(names ...string) []string { return names }
 	table := []event{
-		{bus.ToolsChanged, only(rpc.Registry, rpc.MCPHost, rpc.Outbound, rpc.Runtime, rpc.Auth, rpc.Config), only(rpc.Registry, rpc.Dashboard)},
+		{bus.ToolsChanged, only(rpc.Registry, rpc.MCPHost, rpc.Outbound, rpc.Runtime), only(rpc.Registry, rpc.Dashboard)},
 		{bus.VaultChanged, only(rpc.Vault), all},
 		{bus.ApprovalRequested, only(rpc.Registry), only(rpc.Registry, rpc.Runtime, rpc.Dashboard, Inspector)},
 		{bus.ApprovalDecided, only(rpc.Registry), only(rpc.Registry, rpc.Runtime, rpc.Dashboard, Inspector)},
@@ -52,6 +53,7 @@ func events(all []string) []event {
 func loans(all []string) []bus.Loan {
 	return []bus.Loan{
 		{Table: "config", From: rpc.Config, To: all},
+		{Table: config.KeysTable, From: rpc.Config, To: []string{rpc.Runtime}},
 		{Table: bus.CallsTable, From: rpc.Registry, To: []string{rpc.Runtime}, Consumer: bus.WakeConsumer()},
 	}
 }

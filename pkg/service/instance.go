@@ -70,7 +70,7 @@ func (in *instance) run(parent context.Context) error {
 	defer stopAudit()
 
 	group, ctx := errgroup.WithContext(parent)
-	group.Go(func() error { return in.deps.Config.Follow(ctx, in.deps.Bus, in.deps.Log) })
+	group.Go(func() error { return in.deps.Config.Follow(ctx, in.deps.Bus, in.deps.Log, in.name == rpc.Runtime) })
 	group.Go(func() error { return in.deps.Secrets.Listen(ctx, in.deps.Bus) })
 	group.Go(func() error { return in.deps.RPC.Serve(ctx) })
 	if _, alone := in.deps.RPC.(rpc.Replica); alone || in.name == rpc.Gateway { // one for each process

@@ -7,12 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/parley-agents/parley/pkg/auditlog"
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/configfile"
-	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
 	"github.com/parley-agents/parley/pkg/home"
 )
 
@@ -40,18 +37,12 @@ func (s *Service) publish(ctx context.Context, next *config.Config) error {
 	if last.Revision > 0 && !s.inDoubt && config.Equal(last, next) {
 		return nil
 	}
-	data, err := json.Marshal(next, json.Deterministic(true))
-	if err != nil {
-		return err
-	}
 	// A caller that gives up must not leave it unknown which snapshot is stored.
-	row, err := s.snapshots.Update(context.WithoutCancel(ctx), config.SnapshotKey, func(*configv1.Snapshot) (*configv1.Snapshot, error) {
-		return &configv1.Snapshot{Json: data}, nil
-	})
+	revision, err := s.store(context.WithoutCancel(ctx), next)
 	if s.inDoubt = err != nil; err != nil {
 		return err
 	}
-	next.Revision, s.current = row.Revision, next
+	next.Revision, s.current = revision, next
 	for _, path := range changedFiles(s.deps.Home, last, next) {
 		s.deps.Audit.Note(auditlog.Record{Action: "config.change", Target: path})
 	}

@@ -31,6 +31,8 @@ type Service struct {
 	stale   bool
 	// inDoubt means that a write failed, and may have replaced current all the same.
 	inDoubt bool
+	// hasKeys means that the table of the models' keys is in use.
+	hasKeys bool
 }
 
 // New returns the service.
@@ -78,11 +80,20 @@ func (s *Service) start(ctx context.Context) error {
 		last, err := config.FromSnapshot(row)
 		if err != nil {
 			s.deps.Log.Error("starting from the files alone", "error", err)
-		} else {
-			s.current = last
+		} else if err := s.resume(ctx, last); err != nil {
+			return err
 		}
 	}
 	return s.sync(ctx)
+}
+
+// resume doubts a snapshot with keys: the last run may have ended between the two writes.
+func (s *Service) resume(ctx context.Context, last *config.Config) error {
+	if last.LacksKeys() {
+		s.hasKeys, s.inDoubt = true, true
+	}
+	s.current = last
+	return last.ReadKeys(ctx, s.deps.Bus)
 }
 
 func (s *Service) Sync(ctx context.Context, _ *configv1.SyncRequest) (*configv1.SyncResponse, error) {

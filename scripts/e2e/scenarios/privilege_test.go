@@ -21,10 +21,12 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	"github.com/parley-agents/parley/pkg/caller"
+	"github.com/parley-agents/parley/pkg/config"
 	authv1 "github.com/parley-agents/parley/pkg/gen/parley/auth/v1"
 	registryv1 "github.com/parley-agents/parley/pkg/gen/parley/registry/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
 	"github.com/parley-agents/parley/pkg/identity"
+	"github.com/parley-agents/parley/pkg/model/modeltest"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/scripts/e2e/harness"
 )
@@ -40,6 +42,7 @@ func TestMCPHostsCredentialsReachNothingElse(t *testing.T) {
 	w.refusesByGRPC(id)
 	w.refusesByNATS(id)
 	w.keepsDetoursInTheAccount()
+	w.keepsAWrittenKeyFromTheHost()
 
 	equal(t, w.awaited().ID, id)
 	equal(t, len(w.tool.Calls()), 0)
@@ -90,7 +93,7 @@ func (w *world) refusesByNATS(approval string) {
 	for _, subject := range []string{
 		bus.AuditSubject(rpc.Auth), bus.PresenceSubject(rpc.Auth), bus.ApprovalDecided, bus.ThreadSubject(0, "key", "in"),
 		bus.BorrowedAPI + "STREAM.MSG.GET." + bus.TableStream("vault"), bus.BorrowedAPI + "STREAM.PURGE." + bus.TableStream("config"),
-		bus.BlobSubject(rpc.Runtime, "digest.0"),
+		bus.BorrowedAPI + "STREAM.MSG.GET." + bus.TableStream(config.KeysTable), bus.BlobSubject(rpc.Runtime, "digest.0"),
 	} {
 		equal(t, host.NATS.Publish(subject, nil), nil)
 		refused(subject)
@@ -108,6 +111,18 @@ func (w *world) refusesByNATS(approval string) {
 		_, err := host.Last(t.Context(), stream, ">")
 		equal(t, errors.Is(err, jetstream.ErrStreamNotFound), true)
 	}
+}
+
+// keepsAWrittenKeyFromTheHost looks for the key that config.yaml spells out.
+func (w *world) keepsAWrittenKeyFromTheHost() {
+	t, host := w.t, w.Connect(rpc.MCPHost)
+	shared, err := config.Snapshots(host).Get(t.Context(), config.SnapshotKey)
+	equal(t, err, nil)
+	contains(t, string(shared.Value.GetJson()), `"api_key"`)
+	equal(t, strings.Contains(string(shared.Value.GetJson()), modeltest.Key), false)
+	keys, err := config.Keys(w.Connect(rpc.Runtime)).Get(t.Context(), config.SnapshotKey)
+	equal(t, err, nil)
+	contains(t, string(keys.Value.GetJson()), modeltest.Key)
 }
 
 // keepsDetoursInTheAccount has NATS itself publish to the table of tokens, in the
