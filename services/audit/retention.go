@@ -3,10 +3,14 @@ package audit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"github.com/parley-agents/parley/pkg/auditlog"
 	"github.com/parley-agents/parley/pkg/bus"
 )
+
+const overrunAction = "audit.overrun"
 
 const (
 	maxKeepDays = 100 * 365
@@ -52,7 +56,7 @@ func (s *Service) retain(ctx context.Context) {
 }
 
 func (s *Service) sweep(ctx context.Context, keep retention) error {
-	if err := s.limitAge(ctx, 0); err != nil || keep == 0 { // a crash may have left a limit
+	if err := s.liftLeftover(ctx); err != nil || keep == 0 {
 		return err
 	}
 	info, err := describe(ctx, s.deps.Bus)
@@ -68,6 +72,36 @@ func (s *Service) sweep(ctx context.Context, keep retention) error {
 		return err
 	}
 	return s.erase(ctx, floor, keep)
+}
+
+// liftLeftover lifts a limit that a crash, or a person, has left on the stream. If
+// NATS has erased above the floor meanwhile, the trail says so, and how old that was.
+func (s *Service) liftLeftover(ctx context.Context) error {
+	info, err := describe(ctx, s.deps.Bus)
+	if err != nil || info.Config.MaxAge == 0 {
+		return err
+	}
+	if err := s.limitAge(ctx, 0); err != nil {
+		return err
+	}
+	return s.deps.Bus.Persist(ctx, "record an age limit that was left", func() error { return s.noteOverrun(ctx, info.Config.MaxAge) })
+}
+
+func (s *Service) noteOverrun(ctx context.Context, age time.Duration) error {
+	info, err := describe(ctx, s.deps.Bus)
+	if err != nil {
+		return err
+	}
+	key, err := s.signer.key.get(ctx)
+	if err != nil {
+		return err
+	}
+	floor, err := s.floor(ctx, key)
+	if err != nil || info.State.FirstSeq <= floor.Sequence+1 {
+		return err
+	}
+	return s.deps.Audit.Write(ctx, auditlog.Record{Action: overrunAction, Detail: fmt.Sprintf(
+		"sequences %d to %d are gone, and the stream was found with an age limit of %s", floor.Sequence+1, info.State.FirstSeq-1, age)})
 }
 
 // erase has NATS remove what is older than the first message above the floor.

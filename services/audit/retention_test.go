@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -155,4 +156,27 @@ func TestReplicasShareRetention(t *testing.T) {
 	}
 	r.awaitExpiry()
 	other.awaitExpiry()
+}
+
+func TestALimitThatACrashLeftIsLiftedAndAccountedFor(t *testing.T) {
+	t.Parallel()
+	r := signedTrail(t)
+	r.Stop()
+	off := startWithoutAudit(t, r.dir)
+	info := off.stream()
+	info.Config.MaxAge, info.Config.Duplicates = moment, 0
+	must(off.bus.JS.UpdateStream(t.Context(), info.Config))
+	servicetest.Eventually(t, "NATS has erased the trail", func() bool { return off.stream().State.Msgs == 0 })
+	gone := off.stream().State.LastSeq
+	info.Config.MaxAge = time.Hour // so that no more goes, however slow the start
+	must(off.bus.JS.UpdateStream(t.Context(), info.Config))
+	off.Stop()
+
+	r = start(t, r.dir)
+	servicetest.Eventually(t, "the loss is recorded", func() bool { return len(r.Audited("audit.overrun")) > 0 })
+	want := fmt.Sprintf("sequences 1 to %d are gone, and the stream was found with an age limit of 1h0m0s", gone)
+	if got, limit := r.Audited("audit.overrun")[0].Detail, r.stream().Config.MaxAge; got != want || limit != 0 {
+		t.Errorf("recorded %q, and left a limit of %s", got, limit)
+	}
+	r.expectProblem(gone, "removed")
 }
