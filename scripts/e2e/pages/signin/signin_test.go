@@ -50,18 +50,18 @@ func TestARefusedFormKeepsTheNameAndNotThePassword(t *testing.T) {
 	const name = `"><b>admin`
 	keeps := func(page *dashboardtest.Page, action string) {
 		t.Helper()
-		if form := page.Lacks("secret").Form(action); form.Get("name") != name || c.Cookie != nil {
+		if form := page.Lacks("qwerty").Form(action); form.Get("name") != name || c.Cookie != nil {
 			t.Errorf("%s: form %v, cookie %v", action, form, c.Cookie)
 		}
 	}
-	keeps(c.Post(link, credentials(name, "secret")).Want(400, "10 to 256 characters"), link)
-	keeps(c.Post(link, credentials(name, "a longer secret")).Want(400, "will not do"), link)
+	keeps(c.Post(link, credentials(name, "qwerty")).Want(400, "10 to 256 characters"), link)
+	keeps(c.Post(link, credentials(name, "a longer qwerty")).Want(400, "will not do"), link)
 	for range 5 {
-		keeps(c.Post("/signin", credentials(name, "secret")).Want(401, "The name or the password is wrong."), "/signin")
+		keeps(c.Post("/signin", credentials(name, "qwerty")).Want(401, "The name or the password is wrong."), "/signin")
 	}
 	// A minute forgives one failure, and a slow machine may have seen it pass.
 	harness.Eventually(t, "the guesses are throttled", func() bool {
-		page := c.Post("/signin", credentials(name, "secret"))
+		page := c.Post("/signin", credentials(name, "qwerty"))
 		keeps(page, "/signin")
 		return page.Status == http.StatusTooManyRequests && strings.Contains(page.Text(), "try again in")
 	})
