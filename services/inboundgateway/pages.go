@@ -59,12 +59,14 @@ func (p *pages) mount(routes *http.ServeMux) {
 		routes.HandleFunc(path, toDashboard)
 	}
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		forMachines := strings.HasPrefix(r.URL.Path, "/api/") || strings.HasPrefix(r.URL.Path, "/.well-known/")
-		if forMachines || p.deps.Config.Current().Deployment.Dashboard.Listen != "" {
+		switch {
+		case strings.HasPrefix(r.URL.Path, "/api/") || strings.HasPrefix(r.URL.Path, "/.well-known/"):
 			http.NotFound(w, r)
-			return
+		case p.deps.Config.Current().Deployment.Dashboard.Listen != "":
+			http.Error(w, "Parley's dashboard is at another address, which `parley status` shows.", http.StatusNotFound)
+		default:
+			toDashboard(w, r)
 		}
-		toDashboard(w, r)
 	})
 }
 
