@@ -56,7 +56,7 @@ func (a *Archive) load(ctx context.Context, conn *bus.Conn, stream *backupv1.Str
 	if err != nil {
 		return err
 	}
-	to := &upload{ctx: ctx, nats: conn.NATS, subject: "$JS.API.STREAM.RESTORE." + stream.GetName()}
+	to := &upload{ctx: ctx, conn: conn, subject: "$JS.API.STREAM.RESTORE." + stream.GetName()}
 	err = patiently(ctx, conn, "create it", func(context.Context) error { // a cluster refuses until it knows all its servers
 		_, err := to.Write(request)
 		return err
@@ -150,14 +150,12 @@ func createConsumers(ctx context.Context, conn *bus.Conn, stream *backupv1.Strea
 // upload makes a request of each write. The first answer says where the rest go.
 type upload struct {
 	ctx     context.Context
-	nats    *nats.Conn
+	conn    *bus.Conn
 	subject string
 }
 
 func (u *upload) Write(data []byte) (int, error) {
-	ctx, cancel := context.WithTimeout(u.ctx, answerWithin)
-	defer cancel()
-	reply, err := u.nats.RequestWithContext(ctx, u.subject, data)
+	reply, err := u.request(data)
 	if err != nil {
 		return 0, err
 	}
@@ -172,4 +170,18 @@ func (u *upload) Write(data []byte) (int, error) {
 		return 0, answer.Error
 	}
 	return len(data), err
+}
+
+// request repeats only what nobody received. In a cluster, the answer that names
+// a subject can arrive before word of who listens there.
+func (u *upload) request(data []byte) (reply *nats.Msg, err error) {
+	ctx, cancel := context.WithTimeout(u.ctx, answerWithin)
+	defer cancel()
+	unheard := patiently(ctx, u.conn, "send it", func(context.Context) error {
+		if reply, err = u.conn.NATS.RequestWithContext(ctx, u.subject, data); errors.Is(err, nats.ErrNoResponders) {
+			return err
+		}
+		return nil
+	})
+	return reply, cmp.Or(unheard, err)
 }
