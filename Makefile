@@ -5,7 +5,7 @@ TAGS := long,interop,containers,bench
 FUZZTIME := 10s
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build dist test test-race test-interop test-containers test-long fuzz bench lint generate check-generated
+.PHONY: build dist test test-race test-race-e2e test-interop test-containers test-long fuzz bench lint generate check-generated
 
 build:
 	CGO_ENABLED=0 GOWORK=off go build -o parley .
@@ -19,16 +19,21 @@ test:
 	go test -count=1 ./scripts/e2e/...
 
 test-race:
-	go test -count=1 -race -timeout 20m $(PACKAGES)
+	go test -count=1 -race ./...
+
+test-race-e2e:
+	go test -count=1 -race -timeout 30m ./scripts/e2e/...
 
 test-interop: scripts/e2e/node_modules .bin/nats .bin/gopls
-	go test -count=1 -tags interop ./scripts/e2e/interop ./scripts/e2e/browser ./scripts/e2e/pages/... ./scripts/e2e/conformance/...
+	go test -count=1 -tags interop ./scripts/e2e/interop ./scripts/e2e/browser ./scripts/e2e/conformance/...
+	go test -count=1 -tags interop -run Browser ./scripts/e2e/pages/...
 
 test-containers: scripts/e2e/node_modules .bin/nats
 	go test -count=1 -timeout 20m -tags containers ./scripts/e2e/containers
 
 test-long:
 	go test -count=1 -p 1 -timeout 60m -v -tags long ./scripts/e2e/chaos ./scripts/e2e/limits
+	go test -count=1 -v -tags long -run Cluster ./scripts/e2e/scenarios
 
 # `make test` runs each fuzz test on its seeds alone.
 fuzz:

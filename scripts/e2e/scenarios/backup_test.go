@@ -104,16 +104,14 @@ func (w *world) requireLongResult() {
 }
 
 func TestALaptopsBackupRestoresAnywhere(t *testing.T) {
-	for name, target := range map[string]func(*testing.T) *harness.Stack{
-		"single":  func(t *testing.T) *harness.Stack { return harness.New(t, harness.Single) },
-		"split":   func(t *testing.T) *harness.Stack { return harness.New(t, harness.Split) },
-		"cluster": func(t *testing.T) *harness.Stack { return harness.NewCluster(t, 1).Stack },
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := start(t, options{config: a2aOpen, answer: looksAtLength, agents: map[string]string{"assistant": onA2A("", "*")}})
-			moveLaptop(w, w.beside(target(t)))
-		})
-	}
+	harness.BothWays(t, func(t *testing.T, mode harness.Mode) {
+		w := startLaptop(t)
+		moveLaptop(w, w.beside(harness.New(t, mode)))
+	})
+}
+
+func startLaptop(t *testing.T) *world {
+	return start(t, options{config: a2aOpen, answer: looksAtLength, agents: map[string]string{"assistant": onA2A("", "*")}})
 }
 
 func moveLaptop(w, next *world) {

@@ -87,7 +87,7 @@ func TestPublishingInABrowser(t *testing.T) {
 	b.WaitFor("There are no tokens here.")
 }
 
-func TestHowThePagesLook(t *testing.T) {
+func TestHowThePagesLookInABrowser(t *testing.T) {
 	r := start(t, harness.Single,
 		"agents/lead/agent.json5", `{description: "Splits up the work", external_access: {mcp: true, description: "Helps"}}`,
 		"agents/research/agent.json5", `{description: "Reads the web", org: {manager: "lead", output_agents: ["writer"]}}`,
