@@ -17,7 +17,10 @@ const (
 	// garbage between collections, however little of its heap is live.
 	busyBytes = 32 << 20
 	headroom  = 40 << 20
-	every     = 250 * time.Millisecond
+	// A large heap is mostly NATS's cached blocks, which cost a collection little,
+	// so it is not left to double.
+	leastPercent = 50
+	every        = 250 * time.Millisecond
 	// Memory is handed back every calmAfter ticks, until NATS's caches have expired.
 	calmAfter = 12
 	calmUntil = 8 * calmAfter
@@ -39,7 +42,7 @@ func Run() {
 		allocated, live := samples[0].Value.Uint64(), max(samples[1].Value.Uint64(), 4<<20)
 		if calm++; float64(allocated-last) > busyBytes*every.Seconds() {
 			calm = 0
-			debug.SetGCPercent(int(max(100, 100*headroom/live)))
+			debug.SetGCPercent(int(max(leastPercent, 100*headroom/live)))
 		} else if calm%calmAfter == 0 && calm <= calmUntil {
 			debug.SetGCPercent(100)
 			debug.FreeOSMemory()
