@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 // Call is a call of a tool, or the continuation of one.
@@ -111,7 +113,7 @@ func (s *Session) converse(ctx context.Context, r *request, progress func(Progre
 		if err != nil {
 			return Outcome{}, err
 		}
-		if len(rd.Requests) == 0 && !sleep(ctx, roundPause(n)) {
+		if len(rd.Requests) == 0 && pause.For(ctx, roundPause(n)) != nil {
 			return Outcome{}, context.Cause(ctx)
 		}
 		if q, err := s.advance(rd, r); q != nil || err != nil {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 // gluedDelay is how long a reply that shares its line with other text is held.
@@ -115,7 +117,7 @@ func (s *Session) later(id int64, f func()) {
 		return
 	}
 	s.spawn(func() {
-		if sleep(s.ctx, gluedDelay) {
+		if pause.For(s.ctx, gluedDelay) == nil {
 			f()
 		}
 	})

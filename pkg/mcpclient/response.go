@@ -16,6 +16,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/excerpt"
 	"github.com/parley-agents/parley/pkg/mcpstdio"
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 const (
@@ -151,7 +152,7 @@ func (h *httpTransport) follow(ctx context.Context, x *exchange, body io.Reader)
 		if errors.Is(err, ErrTooLarge) || errors.Is(err, errNotMCP) {
 			return err
 		}
-		if t.stateless() || ev.lastID == "" || fruitless == maxResumes || wrongDoor(err) || !sleep(ctx, ev.retry) {
+		if t.stateless() || ev.lastID == "" || fruitless == maxResumes || wrongDoor(err) || pause.For(ctx, ev.retry) != nil {
 			return mayHaveRun(fmt.Errorf("the server's stream ended before the reply: %w", err))
 		}
 		before := ev.lastID
@@ -185,7 +186,7 @@ func (h *httpTransport) stream(ctx context.Context, t *terms, ev *events, opened
 func (h *httpTransport) standalone(t *terms) func(context.Context, func()) error {
 	ev, worked := &events{s: h.s}, false
 	return func(ctx context.Context, opened func()) error {
-		sleep(ctx, ev.retry) // as long as the server asked, if it did
+		_ = pause.For(ctx, ev.retry) // as long as the server asked, if it did
 		err := h.stream(ctx, t, ev, func() { worked = true; opened() })
 		switch {
 		case !wrongDoor(err) || hasStatus(err, http.StatusConflict):

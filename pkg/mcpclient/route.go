@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 const (
@@ -55,7 +57,7 @@ func (s *Session) route(t *terms, x *exchange, a ask) {
 
 // narrow waits for all but one of the calls to end: the one that asks cannot.
 func (s *Session) narrow(suspects []*exchange) []*exchange {
-	for end := time.Now().Add(narrowTime); len(suspects) > 1 && time.Now().Before(end) && sleep(s.ctx, narrowTick); {
+	for end := time.Now().Add(narrowTime); len(suspects) > 1 && time.Now().Before(end) && pause.For(s.ctx, narrowTick) == nil; {
 		suspects = slices.DeleteFunc(suspects, func(x *exchange) bool { return s.flights.find(x.id) == nil })
 	}
 	return suspects

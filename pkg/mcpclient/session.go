@@ -145,14 +145,3 @@ func (s *Session) changed(lists ...List) {
 		s.opts.Changed(list)
 	}
 }
-
-// excerpt is the start of a server's text, as valid UTF-8.
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parley-agents/parley/pkg/mcpstdio"
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 // lastWords is how long output is still read after the input broke.
@@ -64,7 +65,7 @@ func (p *pipes) read(s *Session) {
 
 func (p *pipes) write(s *Session) {
 	// Replies that the server wrote before it left may still be in the pipe.
-	if p.writer.Run() != nil && sleep(s.ctx, lastWords) {
+	if p.writer.Run() != nil && pause.For(s.ctx, lastWords) == nil {
 		s.fail(fmt.Errorf("%w: it exited or closed its input", ErrClosed))
 	}
 }

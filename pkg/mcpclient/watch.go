@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 const (
@@ -44,7 +46,7 @@ func (s *Session) watch(ctx context.Context, t *terms) {
 			if time.Since(began) > maxBackoff {
 				delay = minBackoff
 			}
-			if errors.Is(err, errNoStream) || !sleep(ctx, delay) {
+			if errors.Is(err, errNoStream) || pause.For(ctx, delay) != nil {
 				return
 			}
 		}

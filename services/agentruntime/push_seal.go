@@ -4,16 +4,14 @@ import (
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/rand"
 	"fmt"
 	"sync/atomic"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	taskv1 "github.com/parley-agents/parley/pkg/gen/parley/task/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+	"github.com/parley-agents/parley/pkg/secret"
 )
 
 const (
@@ -54,7 +52,7 @@ func (s *webhookSeal) cipher(ctx context.Context) (cipher.AEAD, error) {
 	if aead := s.known.Load(); aead != nil {
 		return *aead, nil
 	}
-	key, err := s.key(ctx)
+	key, err := secret.OwnKey(ctx, s.vault, webhookKeyName, webhookKeyBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -67,19 +65,4 @@ func (s *webhookSeal) cipher(ctx context.Context) (cipher.AEAD, error) {
 		s.known.Store(&aead)
 	}
 	return aead, err
-}
-
-// key makes the key if there is none. Whoever writes one first wins.
-func (s *webhookSeal) key(ctx context.Context) ([]byte, error) {
-	for {
-		kept, err := s.vault.ReadOwn(ctx, &vaultv1.ReadOwnRequest{Name: webhookKeyName})
-		if err != nil || kept.GetRevision() > 0 {
-			return kept.GetValue(), err
-		}
-		fresh := &vaultv1.WriteOwnRequest{Name: webhookKeyName, Value: make([]byte, webhookKeyBytes)}
-		rand.Read(fresh.Value)
-		if _, err := s.vault.WriteOwn(ctx, fresh); status.Code(err) != codes.Aborted {
-			return fresh.Value, err
-		}
-	}
 }

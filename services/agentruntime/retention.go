@@ -14,6 +14,7 @@ import (
 	"github.com/parley-agents/parley/pkg/bus"
 	retentionv1 "github.com/parley-agents/parley/pkg/gen/parley/retention/v1"
 	taskv1 "github.com/parley-agents/parley/pkg/gen/parley/task/v1"
+	"github.com/parley-agents/parley/pkg/pause"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
@@ -95,7 +96,7 @@ func (s *sweeper) sweep(ctx context.Context) error {
 		if more = from != ""; err != nil {
 			return err
 		}
-		if more && sleep(ctx, 2*askForLeaseEvery) != nil {
+		if more && pause.For(ctx, 2*askForLeaseEvery) != nil {
 			return ctx.Err()
 		}
 	}

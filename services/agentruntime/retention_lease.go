@@ -10,6 +10,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	retentionv1 "github.com/parley-agents/parley/pkg/gen/parley/retention/v1"
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 const (
@@ -35,7 +36,7 @@ func (l sweepLease) hold(ctx context.Context, work func(context.Context) error) 
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		lasting := context.WithoutCancel(ctx) // so that the revision is never in doubt
-		for err == nil && sleep(held, sweepLeaseFor/6) == nil {
+		for err == nil && pause.For(held, sweepLeaseFor/6) == nil {
 			revision, err = l.put(lasting, revision)
 		}
 		if lose(err); err == nil {
@@ -48,7 +49,7 @@ func (l sweepLease) hold(ctx context.Context, work func(context.Context) error) 
 }
 
 func (l sweepLease) acquire(ctx context.Context) (uint64, error) {
-	for err := l.table.Ensure(ctx); ; err = sleep(ctx, askForLeaseEvery) {
+	for err := l.table.Ensure(ctx); ; err = pause.For(ctx, askForLeaseEvery) {
 		if err != nil {
 			return 0, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 	"github.com/parley-agents/parley/pkg/digest"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	"github.com/parley-agents/parley/pkg/pause"
 	"github.com/parley-agents/parley/pkg/turn"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
@@ -32,7 +33,7 @@ func runSchedules(ctx context.Context, store journal.Store, live *config.Live, l
 			}
 			log.Debug("a schedule fired", "agent", req.GetAgent(), "thread", req.GetThread())
 		}
-		if last = now; sleep(ctx, time.Until(now.Truncate(time.Minute).Add(time.Minute))) != nil {
+		if last = now; pause.For(ctx, time.Until(now.Truncate(time.Minute).Add(time.Minute))) != nil {
 			return
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/parley-agents/parley/pkg/config"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	"github.com/parley-agents/parley/pkg/model"
+	"github.com/parley-agents/parley/pkg/pause"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -119,7 +120,7 @@ func (w *worker) generate(ctx context.Context, limits config.Limits, req model.R
 		}
 		w.tellRetry(err)
 		backoff := firstBackoff << (attempt - 1)
-		if err := sleep(ctx, max(failure.RetryAfter, backoff/2+rand.N(backoff/2))); err != nil {
+		if err := pause.For(ctx, max(failure.RetryAfter, backoff/2+rand.N(backoff/2))); err != nil {
 			return reply, err
 		}
 	}

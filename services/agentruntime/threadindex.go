@@ -19,6 +19,7 @@ import (
 	runtimev1 "github.com/parley-agents/parley/pkg/gen/parley/runtime/v1"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
 	"github.com/parley-agents/parley/pkg/index"
+	"github.com/parley-agents/parley/pkg/pause"
 	"github.com/parley-agents/parley/services/agentruntime/journal"
 )
 
@@ -52,14 +53,14 @@ func (x *threadIndex) open(dir string) (err error) {
 
 // follow keeps the index close behind the journals until ctx ends.
 func (x *threadIndex) follow(ctx context.Context, log hclog.Logger) {
-	for sleep(ctx, catchUpEvery) == nil {
+	for pause.For(ctx, catchUpEvery) == nil {
 		for p := range bus.ThreadPartitions {
 			began := time.Now()
 			if err := x.index.CatchUp(ctx, bus.ThreadStream(p)); err != nil {
 				log.Debug("the index of threads did not catch up", "error", err)
 				break
 			}
-			if sleep(ctx, restFactor*time.Since(began)) != nil {
+			if pause.For(ctx, restFactor*time.Since(began)) != nil {
 				return
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/parley-agents/parley/pkg/caller"
 	"github.com/parley-agents/parley/pkg/config"
 	threadv1 "github.com/parley-agents/parley/pkg/gen/parley/thread/v1"
+	"github.com/parley-agents/parley/pkg/pause"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/traceparent"
 	"github.com/parley-agents/parley/pkg/turn"
@@ -172,7 +173,7 @@ func (w *worker) weigh(ctx context.Context, err error, activeBefore time.Duratio
 		return w.store.Listen(ctx, w.thread)
 	case isPassing(err):
 		w.tellRetry(err)
-		err = sleep(ctx, passingRetry)
+		err = pause.For(ctx, passingRetry)
 		w.began = time.Now().Add(-activeBefore) // Parley's own outage is not the turn's time
 		return err
 	default:
@@ -184,15 +185,6 @@ func (w *worker) weigh(ctx context.Context, err error, activeBefore time.Duratio
 func isPassing(err error) bool {
 	code := status.Code(err)
 	return errors.Is(err, bus.ErrUnavailable) || code == codes.Unavailable || code == codes.Aborted || code == codes.Canceled
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // start fixes the turn's setup. The event is stored with the model's first output.

@@ -3,14 +3,11 @@ package audit
 import (
 	"context"
 	"crypto/ed25519"
-	"crypto/rand"
 	"fmt"
 	"sync/atomic"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+	"github.com/parley-agents/parley/pkg/secret"
 )
 
 const keyName = "signing-key"
@@ -25,10 +22,7 @@ func (k *signingKey) get(ctx context.Context) (ed25519.PrivateKey, error) {
 	if key := k.known.Load(); key != nil {
 		return *key, nil
 	}
-	seed, err := k.seed(ctx)
-	if status.Code(err) == codes.Aborted { // someone else made it first
-		seed, err = k.seed(ctx)
-	}
+	seed, err := secret.OwnKey(ctx, k.vault, keyName, ed25519.SeedSize)
 	if err == nil && len(seed) != ed25519.SeedSize {
 		err = fmt.Errorf("it has %d bytes", len(seed))
 	}
@@ -38,15 +32,4 @@ func (k *signingKey) get(ctx context.Context) (ed25519.PrivateKey, error) {
 	key := ed25519.NewKeyFromSeed(seed)
 	k.known.Store(&key)
 	return key, nil
-}
-
-func (k *signingKey) seed(ctx context.Context) ([]byte, error) {
-	kept, err := k.vault.ReadOwn(ctx, &vaultv1.ReadOwnRequest{Name: keyName})
-	if err != nil || kept.GetRevision() > 0 {
-		return kept.GetValue(), err
-	}
-	seed := make([]byte, ed25519.SeedSize)
-	rand.Read(seed)
-	_, err = k.vault.WriteOwn(ctx, &vaultv1.WriteOwnRequest{Name: keyName, Value: seed})
-	return seed, err
 }

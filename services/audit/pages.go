@@ -11,6 +11,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
+	"github.com/parley-agents/parley/pkg/pause"
 	"github.com/parley-agents/parley/services/audit/search"
 )
 
@@ -49,7 +50,7 @@ func (s *Service) Watch(req *auditv1.WatchRequest, out grpc.ServerStreamingServe
 		if err == nil && (sent == nil || sent.GetNewest() != now.GetNewest()) {
 			sent, err = now, out.Send(now)
 		}
-		sleep(ctx, watchPause)
+		_ = pause.For(ctx, watchPause)
 		return err
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/parley-agents/parley/pkg/bus"
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
 	vaultv1 "github.com/parley-agents/parley/pkg/gen/parley/vault/v1"
+	"github.com/parley-agents/parley/pkg/pause"
 	"github.com/parley-agents/parley/pkg/rpc"
 	"github.com/parley-agents/parley/pkg/service"
 	"github.com/parley-agents/parley/services/audit/search"
@@ -77,7 +78,7 @@ func (s *Service) Run(ctx context.Context) error {
 // keepIndexed leaves a question little to catch up on.
 func (s *Service) keepIndexed(ctx context.Context) {
 	for changes := watch(ctx, s.deps.Bus, time.Hour); changes.next(); {
-		sleep(ctx, indexEvery)
+		_ = pause.For(ctx, indexEvery)
 		_ = s.deps.Bus.Persist(ctx, "index the audit trail", func() error { return s.finder.CatchUp(ctx) })
 	}
 }

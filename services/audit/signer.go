@@ -6,6 +6,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/auditlog"
 	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/pause"
 	"github.com/parley-agents/parley/pkg/service"
 )
 
@@ -41,7 +42,7 @@ func (s *signer) run(ctx context.Context) {
 			}
 			return err
 		})
-		sleep(ctx, min(minPause+time.Duration(last.Sequence-before.Sequence)*pausePerMessage, maxPause))
+		_ = pause.For(ctx, min(minPause+time.Duration(last.Sequence-before.Sequence)*pausePerMessage, maxPause))
 	}
 	if s.key.known.Load() == nil {
 		return

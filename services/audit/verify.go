@@ -10,6 +10,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/bus"
 	auditv1 "github.com/parley-agents/parley/pkg/gen/parley/audit/v1"
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 // A replica of the stream may lag behind its leader, so a read that ends early is tried again.
@@ -80,7 +81,7 @@ func (s *Service) gatherHeads(ctx context.Context, key ed25519.PrivateKey, check
 // walk hands the messages up to end to visit, which passes them on to check.
 func (s *Service) walk(ctx context.Context, end uint64, check *check, visit func(*jetstream.RawStreamMsg)) error {
 	for attempt := 0; attempt < readAttempts && check.at.Sequence < end; attempt++ {
-		sleep(ctx, time.Duration(attempt)*readPause)
+		_ = pause.For(ctx, time.Duration(attempt)*readPause)
 		for msg, err := range s.deps.Bus.Read(ctx, bus.AuditStream, ">", check.at.Sequence+1) {
 			if err != nil || msg.Sequence > end {
 				return err

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/parley-agents/parley/pkg/bus"
+	"github.com/parley-agents/parley/pkg/pause"
 )
 
 // storeDelay lets NATS store a message that it has announced.
@@ -58,16 +59,9 @@ func (w *watcher) wait() {
 	select {
 	case <-w.heard:
 		w.again = true
-		sleep(w.ctx, storeDelay)
+		_ = pause.For(w.ctx, storeDelay)
 	case <-time.After(patience):
 		w.again = false
 	case <-w.ctx.Done():
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

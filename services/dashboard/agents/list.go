@@ -12,6 +12,7 @@ import (
 
 	"github.com/parley-agents/parley/pkg/config"
 	configv1 "github.com/parley-agents/parley/pkg/gen/parley/config/v1"
+	"github.com/parley-agents/parley/services/dashboard/ui"
 	"github.com/parley-agents/parley/services/dashboard/web"
 )
 
@@ -95,10 +96,4 @@ func (p *pages) remove(w http.ResponseWriter, r *http.Request) error {
 
 func joined(names []string) string { return strings.Join(names, ", ") }
 
-func shorten(text string) string {
-	const limit = 200
-	if text = strings.Join(strings.Fields(text), " "); len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
+func shorten(text string) string { return ui.Shorten(strings.Join(strings.Fields(text), " "), 200) }

@@ -711,7 +711,7 @@ func ruleRow(rule *registryv1.Rule) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if conditions := approval.Conditions(rule, shortened); len(conditions) > 0 {
+		if conditions := approval.Conditions(rule, glimpse); len(conditions) > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<p class=\"muted small\">Only if: ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -51,15 +51,10 @@ func unified(change *approval.Change) string {
 
 // Glance is the start of what a call is about.
 func Glance(tool string, arguments []byte) string {
-	return shortened(approval.Subject(tool, arguments))
+	return glimpse(approval.Subject(tool, arguments))
 }
 
-func shortened(text string) string {
-	if runes := []rune(text[:min(len(text), 5*glanceRunes)]); len(runes) > glanceRunes {
-		return string(runes[:glanceRunes]) + "…"
-	}
-	return text
-}
+func glimpse(text string) string { return ui.Shorten(text, glanceRunes) }
 
 // actor is the agent that makes a call, or else the outside caller who makes it directly.
 func actor(call *registryv1.Record) string {

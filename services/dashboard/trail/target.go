@@ -3,6 +3,8 @@ package trail
 import (
 	"path"
 	"strings"
+
+	"github.com/parley-agents/parley/services/dashboard/ui"
 )
 
 // Target is what a list shows of a record's target. A configuration file goes
@@ -11,5 +13,5 @@ func Target(action, target string) string {
 	if folder, file := path.Split(target); strings.HasPrefix(action, "config.") && strings.Count(folder, "/") > 2 {
 		target = path.Join("…", path.Base(folder), file)
 	}
-	return Shorten(target, 80)
+	return ui.Shorten(target, 80)
 }
