@@ -26,8 +26,6 @@ const (
 	// A replica holds this many inputs of one thread, and of threads that wait for a slot.
 	maxHeldInputs  = 32
 	maxWaitingWork = 4096
-	// A replica with no free slot passes an input on this often, for one that has.
-	passes = 3
 )
 
 // dispatcher turns deliveries into workers: one for each thread at a time, and
@@ -123,8 +121,6 @@ func (d *dispatcher) accept(ctx context.Context, msg jetstream.Msg) {
 	defer d.mu.Unlock()
 	c := d.claims[key]
 	switch {
-	case c == nil && d.isFull() && meta.NumDelivered <= passes:
-		_ = msg.Nak()
 	case c == nil && len(d.waiting) < maxWaitingWork && d.hasShare(parsed.GetRequest().GetCaller()):
 		c = &claim{key: key, inputs: []delivery{input}, interrupt: interrupter{woken: make(chan struct{}, 1)}}
 		c.principal = parsed.GetRequest().GetCaller().GetPrincipal()
@@ -162,13 +158,9 @@ func (d *dispatcher) interrupt(event *threadv1.Interrupt) {
 	}
 }
 
-func (d *dispatcher) isFull() bool {
-	return d.running >= d.means.config.Current().Deployment.Turns.Concurrent
-}
-
 // start gives free slots to waiting threads. The caller holds d.mu.
 func (d *dispatcher) start(ctx context.Context) {
-	for !d.stopped && len(d.waiting) > 0 && !d.isFull() {
+	for !d.stopped && len(d.waiting) > 0 && d.running < d.means.config.Current().Deployment.Turns.Concurrent {
 		c := d.waiting[0]
 		d.waiting[0], d.waiting = nil, d.waiting[1:]
 		d.running++
