@@ -16,7 +16,7 @@ const (
 	// A process that allocates busyBytes a second may leave headroom bytes of
 	// garbage between collections, however little of its heap is live.
 	busyBytes = 32 << 20
-	headroom  = 40 << 20
+	headroom  = 56 << 20
 	// A large heap is mostly NATS's cached blocks, which cost a collection little,
 	// so it is not left to double.
 	leastPercent = 50
