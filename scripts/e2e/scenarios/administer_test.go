@@ -157,7 +157,10 @@ func TestAParkedTurnEndsWithItsPersonsRights(t *testing.T) {
 		meanwhile(talk("assistant", change), "update", "lead", "--agent", "support")("did {}")
 		meanwhile(talk("assistant", change), "update", "lead", "--agent", "assistant")("no longer has the agent support")
 		w.Must("users", "update", "lead", "--agent", "support")
-		meanwhile(change, "remove", "lead")("this person was removed")
+		shows := w.say(lead, "support", change)
+		w.awaited()
+		w.Must("users", "remove", "lead")
+		shows("this person was removed") // the call leaves the inbox by itself
 		equal(t, len(w.tool.Calls()), 1)
 	})
 }
