@@ -52,7 +52,7 @@ func TestExampleConfigurationsLoad(t *testing.T) {
 func TestWrongExamplesAreFound(t *testing.T) {
 	for _, b := range []block{
 		{"yaml", "lisen: 127.0.0.1:1"},
-		{"json5", `{ modle: "offline" }`},
+		{"json5", `{ moodel: "offline" }`},
 		{"jsonc", `{"mcpServers": {"s": {"comand": "x"}}}`},
 		{"jsonc", `"s": {"command": "x", "sandbox": {"reed": []}}`},
 	} {
