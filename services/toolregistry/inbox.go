@@ -18,6 +18,9 @@ const (
 	sweepEvery = time.Second
 	// A sweep looks at the credentials of this many waiting calls, and the next goes on from there.
 	sweptCredentials = 20
+	// A call whose credential has ended is refused this many sweeps later. By then
+	// the doors have cut its caller off, who would otherwise get the turn's reply.
+	revokedSweeps = 3
 )
 
 // inbox is the calls that wait for a person.
@@ -30,15 +33,17 @@ type inbox struct {
 
 func (in *inbox) sweepUntilDone(ctx context.Context) {
 	round := &registryv1.WatchApprovalsRequest{Caller: caller.Owner(), Limit: sweptCredentials}
+	found := make([][]string, revokedSweeps)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(sweepEvery):
 		}
-		page, err := in.page(ctx, round)
-		round.PageToken = page.GetNextPageToken()
-		if err = errors.Join(err, in.sweep(ctx)); err != nil && ctx.Err() == nil {
+		page, err := in.storedPage(ctx, round)
+		due := found[0]
+		round.PageToken, found = page.GetNextPageToken(), append(found[1:], in.revoked(ctx, page.GetRecords()))
+		if err = errors.Join(err, in.dropRevoked(ctx, due), in.sweep(ctx)); err != nil && ctx.Err() == nil {
 			in.deps.Log.Debug("the sweep of call records failed", "error", err)
 		}
 	}

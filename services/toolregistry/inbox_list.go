@@ -31,19 +31,28 @@ var errPageToken = status.Error(codes.InvalidArgument, "the page token is not on
 
 // page reads a part of the inbox, without the calls whose credentials have ended.
 func (in *inbox) page(ctx context.Context, req *registryv1.WatchApprovalsRequest) (*registryv1.WatchApprovalsResponse, error) {
+	for {
+		page, err := in.storedPage(ctx, req)
+		ids := in.revoked(ctx, page.GetRecords())
+		if len(ids) == 0 {
+			return page, err
+		}
+		if err := in.dropRevoked(ctx, ids); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (in *inbox) storedPage(ctx context.Context, req *registryv1.WatchApprovalsRequest) (*registryv1.WatchApprovalsResponse, error) {
 	from, err := hex.DecodeString(req.GetPageToken())
 	if err != nil {
 		return nil, errPageToken
 	}
-	for {
-		p := &inboxPage{req: req, from: from, resp: &registryv1.WatchApprovalsResponse{}, now: time.Now()}
-		if err := in.view(ctx, p.read); err != nil {
-			return nil, err
-		}
-		if dropped, err := in.dropRevoked(ctx, p.resp.GetRecords()); !dropped || err != nil {
-			return p.resp, err
-		}
+	p := &inboxPage{req: req, from: from, resp: &registryv1.WatchApprovalsResponse{}, now: time.Now()}
+	if err := in.view(ctx, p.read); err != nil {
+		return nil, err
 	}
+	return p.resp, nil
 }
 
 // inboxPage fills one page, and counts the rest.

@@ -15,25 +15,32 @@ import (
 // The inbox waits this long for auth. The gate asks again before a call starts.
 const recheckWithin = time.Second
 
-// dropRevoked refuses those of the calls whose credentials have ended, and
-// reports whether there were any. An unknown outcome stays: it may have happened.
-func (in *inbox) dropRevoked(ctx context.Context, calls []*registryv1.Record) (dropped bool, err error) {
-	asking, cancel := context.WithTimeout(ctx, recheckWithin)
+// revoked returns the ids of those calls whose credentials have ended. An
+// unknown outcome stays: it may have happened.
+func (in *inbox) revoked(ctx context.Context, calls []*registryv1.Record) (ids []string) {
+	ctx, cancel := context.WithTimeout(ctx, recheckWithin)
 	defer cancel()
 	ended := map[string]bool{caller.OwnerPrincipal: false}
 	for _, call := range calls {
 		principal := call.GetCaller().GetPrincipal()
 		if _, known := ended[principal]; !known {
-			_, err := in.gate.auth.Recheck(asking, &authv1.RecheckRequest{Principal: principal})
+			_, err := in.gate.auth.Recheck(ctx, &authv1.RecheckRequest{Principal: principal})
 			ended[principal] = status.Code(err) == codes.Unauthenticated
 		}
 		if ended[principal] && call.GetState() != unknown {
-			if dropped, err = true, in.refuseRevoked(ctx, call.GetId()); err != nil {
-				return dropped, err
-			}
+			ids = append(ids, call.GetId())
 		}
 	}
-	return dropped, nil
+	return ids
+}
+
+func (in *inbox) dropRevoked(ctx context.Context, ids []string) error {
+	for _, id := range ids {
+		if err := in.refuseRevoked(ctx, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (in *inbox) refuseRevoked(ctx context.Context, id string) error {
